@@ -1,0 +1,128 @@
+"""backlog.json in memory. Edits patch the stored JSON, so other keys and their order survive."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, ValidationError
+from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
+
+from backlog.items import Item
+from projects.errors import Code, RaufError
+from projects.files import dump_json, parse_json
+from projects.schema import Record, invalid
+
+MAX_ITEMS = 50_000
+
+
+class BacklogFile(Record):
+    schema_version: str = "1"
+    project: str = ""
+    description: str = ""
+    items: list[Item] = Field(max_length=MAX_ITEMS)
+
+
+class Backlog:
+    def __init__(self, stored: dict[str, Any], items: list[Item]) -> None:
+        self.stored = stored
+        self.items = items
+        self.changed = False
+        self._index()
+
+    @classmethod
+    def parse(cls, data: bytes, source: Path) -> Self:
+        stored = parse_json(data, source)
+        try:
+            return cls(stored, BacklogFile.model_validate(stored).items)
+        except ValidationError as error:
+            raise invalid(source, [_named(detail, stored) for detail in error.errors()]) from None
+
+    def dump(self) -> bytes:
+        return dump_json({"schemaVersion": "1"} | self.stored)
+
+    def copy(self) -> "Backlog":
+        """Cheap, because an edit replaces an item's JSON and never alters it."""
+        return Backlog(self.stored | {"items": list(self.stored["items"])}, list(self.items))
+
+    def __contains__(self, item_id: str) -> bool:
+        return item_id in self._positions
+
+    def get(self, item_id: str) -> Item:
+        return self.items[self._position(item_id)]
+
+    def stored_item(self, item_id: str) -> dict[str, Any]:
+        """The item as the file has it, unknown keys included."""
+        stored: dict[str, Any] = self.stored["items"][self._position(item_id)]
+        return stored
+
+    def add(self, stored: dict[str, Any]) -> Item:
+        if len(self.items) >= MAX_ITEMS:
+            raise RaufError(
+                Code.VALIDATION_ERROR,
+                f"A backlog holds at most {MAX_ITEMS:,} items.",
+                "Archive the done ones with `rauf backlog sweep`.",
+            )
+        item = Item.checked(stored, "The new item")
+        self._positions.setdefault(item.id, len(self.items))
+        self.items.append(item)
+        self.stored["items"].append(stored)
+        self.changed = True
+        return item
+
+    def change(self, item_id: str, **fields: Any) -> Item:
+        """Set fields by their Python names. None removes a key; `completedAt` stays, as null."""
+        stored = dict(self.stored_item(item_id))
+        if "depends_on" in fields:
+            stored.pop("dependencies", None)
+        for name, value in fields.items():
+            if value is None and not (name == "completed_at" and "completedAt" in stored):
+                stored.pop(to_camel(name), None)
+            else:
+                stored[to_camel(name)] = value
+        return self.replace(item_id, stored)
+
+    def replace(self, item_id: str, stored: dict[str, Any]) -> Item:
+        position = self._position(item_id)
+        if stored != self.stored["items"][position]:
+            self.items[position] = Item.checked(stored, f"Item {item_id}")
+            self.stored["items"][position] = stored
+            self.changed = True
+        return self.items[position]
+
+    def remove(self, item_ids: Collection[str]) -> None:
+        kept = [n for n, item in enumerate(self.items) if item.id not in item_ids]
+        self.changed |= len(kept) != len(self.items)
+        self.stored["items"] = [self.stored["items"][n] for n in kept]
+        self.items = [self.items[n] for n in kept]
+        self._index()
+
+    def set_key(self, key: str, value: Any) -> None:
+        """Set a top-level key of the file; None removes it."""
+        self.changed |= self.stored.get(key) != value
+        if value is None:
+            self.stored.pop(key, None)
+        else:
+            self.stored[key] = value
+
+    def _index(self) -> None:
+        # A file with a repeated id still loads, so that `validate` can name it. The first wins.
+        self._positions = {item.id: n for n, item in reversed(list(enumerate(self.items)))}
+
+    def _position(self, item_id: str) -> int:
+        if item_id not in self._positions:
+            raise RaufError(
+                Code.NOT_FOUND,
+                f"The backlog has no item {item_id}.",
+                "`rauf backlog list` shows the ids.",
+            )
+        return self._positions[item_id]
+
+
+def _named(detail: ErrorDetails, stored: Any) -> ErrorDetails:
+    """Add the item's id to an error, since its position is hard to find in a long file."""
+    match detail["loc"]:
+        case ("items", int(position), _, *_):
+            label = f"in item {stored['items'][position].get('id', 'without an id')}"
+            return {**detail, "ctx": {**detail.get("ctx", {}), "where": label}}
+    return detail

@@ -1,0 +1,123 @@
+"""The only reader and writer of backlog.json.
+
+While a run is live, or after it crashed, a guard copy in the git directory holds what rauf last
+accepted. Every edit first settles the file against that copy.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from backlog.document import Backlog
+from backlog.guard import accept_edits
+from projects.errors import Code, RaufError
+from projects.files import read_bytes, write_atomic
+from projects.guard import undone
+from projects.layout import Layout
+from projects.locks import locked
+
+
+class Store:
+    """Keep one for many reads: it parses the file again only when its bytes have changed."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout = layout
+        self._guard = layout.private_dir / "backlog.json"
+        self._warnings = layout.private_dir / "backlog-warnings.txt"
+        self._cache: tuple[bytes, Backlog] | None = None
+
+    def read(self) -> Backlog:
+        """The backlog as rauf accepts it. Writes nothing, and must not be changed."""
+        return self._load()[0]
+
+    @contextmanager
+    def edit(self) -> Iterator[Backlog]:
+        """Yield the backlog under its lock, and store it if it was changed. Not re-entrant."""
+        with self.lock():
+            current, found, refusal = self._load()
+            backlog = current.copy()
+            yield backlog
+            if refusal:
+                self._warn(undone(self.layout, self.layout.backlog, found, refusal))
+            if backlog.changed or refusal:
+                self._write(backlog, previous=None if refusal else found)
+            elif found and self._guard.exists() and self._guard.read_bytes() != found:
+                write_atomic(self._guard, found)
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        with locked(self.layout.private_dir / "backlog.lock"):
+            yield
+
+    def protect(self) -> None:
+        """Start guarding the file."""
+        with self.lock():
+            if not self._guard.exists():
+                write_atomic(self._guard, read_bytes(self.layout.backlog))
+
+    def settle(self) -> list[str]:
+        """Undo the direct edits that may not stand. Returns the warnings since the last call."""
+        with self.edit():
+            pass
+        if not self._warnings.exists():
+            return []
+        with self.lock():
+            warnings = self._warnings.read_text().splitlines()
+            self._warnings.unlink()
+        return warnings
+
+    def release(self) -> list[str]:
+        """Settle the file and stop guarding it."""
+        warnings = self.settle()
+        with self.lock():
+            self._guard.unlink(missing_ok=True)
+        return warnings
+
+    def _load(self) -> tuple[Backlog, bytes | None, str]:
+        """The accepted backlog, the file's bytes, and how the file went wrong, if it did."""
+        try:
+            trusted = self._guard.read_bytes()
+        except FileNotFoundError:
+            found = self._read_file()
+            return self._parse(found), found, ""
+        accepted = self._parse(trusted)
+        try:
+            found = self._read_file()
+        except RaufError:
+            return accepted, None, "deleted"
+        if found == trusted:
+            return accepted, found, ""
+        try:
+            accepted, refusal = accept_edits(accepted, Backlog.parse(found, self.layout.backlog))
+        except RaufError:
+            refusal = "made unreadable"
+        return accepted, found, refusal
+
+    def _read_file(self) -> bytes:
+        if not self.layout.backlog.exists():
+            raise RaufError(
+                Code.FILE_NOT_FOUND,
+                f"{self.layout.backlog} does not exist.",
+                "Bring it back with `rauf backlog restore`, or start anew with `rauf install`.",
+            )
+        return read_bytes(self.layout.backlog)
+
+    def _parse(self, data: bytes) -> Backlog:
+        cache = self._cache
+        if cache is None or cache[0] != data:
+            cache = self._cache = data, Backlog.parse(data, self.layout.backlog)
+        return cache[1]
+
+    def _write(self, backlog: Backlog, previous: bytes | None) -> None:
+        data = backlog.dump()
+        if previous is not None:
+            write_atomic(self.layout.backlog_backup, previous, sync=False)
+        # The copy goes first: after a crash between the two, it is the one that is believed.
+        if self._guard.exists():
+            write_atomic(self._guard, data)
+        write_atomic(self.layout.backlog, data)
+        self._cache = data, backlog
+
+    def _warn(self, warning: str) -> None:
+        # Left for the runner to report, since any process that edits may be the one to notice.
+        with self._warnings.open("a") as file:
+            file.write(warning + "\n")

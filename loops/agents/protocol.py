@@ -1,0 +1,167 @@
+"""What the rest of rauf knows of an agent. Only adapters know an agent's flags and output."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+Window = Literal["5h", "7d"]
+
+
+@dataclass(frozen=True)
+class Usage:
+    """None means that the agent did not say, which is not the same as zero."""
+
+    input_tokens: int | None = None  # cached input included
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Said:
+    """The agent's own words. A plain-text agent yields one for each chunk of output."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class ToolStarted:
+    call_id: str
+    name: str
+    detail: str = ""  # the command or the file
+
+
+@dataclass(frozen=True)
+class ToolEnded:
+    call_id: str
+    failed: bool = False
+    output: str = ""
+
+
+@dataclass(frozen=True)
+class Spent:
+    """The session's running total."""
+
+    usage: Usage
+
+
+@dataclass(frozen=True)
+class PlanUsage:
+    window: Window
+    percent: float
+    resets_at: datetime | None
+
+
+@dataclass(frozen=True)
+class Retrying:
+    """The agent is retrying a failed request by itself."""
+
+    detail: str
+
+
+@dataclass(frozen=True)
+class Finished:
+    """The agent has given its result and should now exit."""
+
+
+AgentEvent = Said | ToolStarted | ToolEnded | Spent | PlanUsage | Retrying | Finished
+
+
+class FaultKind(StrEnum):
+    USAGE_LIMIT = "usage_limit"  # the plan is used up until it resets
+    OUTAGE = "outage"  # passes by itself: overload, throttling, no network
+    LOGIN = "login"
+    CREDIT = "credit"
+    MODEL = "model"  # no such model
+    SETUP = "setup"  # the agent refuses its flags or its surroundings
+    TOO_LONG = "too_long"  # this item outgrew the context window or the turn limit
+    BUDGET = "budget"  # the agent stopped at the cost cap that it was given
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: FaultKind
+    message: str
+    resets_at: datetime | None = None
+    window: Window = "5h"
+
+
+@dataclass(frozen=True)
+class Reply:
+    message: str = ""  # the agent's final message: the only place where a signal counts
+    fault: Fault | None = None
+    usage: Usage = Usage()
+    denied_tools: tuple[str, ...] = ()
+
+
+class Reader(ABC):
+    """Turns one session's standard output into events, in bounded memory, whatever the bytes."""
+
+    @abstractmethod
+    def feed(self, chunk: bytes) -> Iterable[AgentEvent]: ...
+
+    @abstractmethod
+    def finish(self, exit_code: int, stderr_tail: str) -> Reply: ...
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    prompt_file: Path  # holds `prompt`, and is the process's standard input
+    folder: Path
+    env: Mapping[str, str]
+    model: str | None = None
+    sandbox: bool = False
+    max_cost_usd: float | None = None
+
+
+@dataclass(frozen=True)
+class Launch:
+    argv: list[str]
+    env: dict[str, str]  # the whole environment
+    prompt_on_stdin: bool = True
+
+
+@dataclass(frozen=True)
+class Readiness:
+    """`problem` is set, as a cause and a next step, when the agent cannot work."""
+
+    installed: bool
+    authenticated: bool | None = None
+    billing: Literal["API key", "subscription", "unknown"] = "unknown"
+    problem: str = ""
+
+
+@dataclass
+class Agent(ABC):
+    """`config` is the user's `providerConfig`; a bad one raises RaufError on construction."""
+
+    config: Mapping[str, Any] = field(default_factory=dict)
+
+    id: ClassVar[str]
+    reports_tokens: ClassVar[bool] = False
+    reports_cost: ClassVar[bool] = False
+    has_sandbox: ClassVar[bool] = False
+    # A plain-text agent may print nothing until it ends, so its silence proves nothing.
+    streams: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def display_name(self) -> str: ...
+
+    @property
+    @abstractmethod
+    def binary(self) -> str: ...
+
+    @abstractmethod
+    def probe(self, env: Mapping[str, str], folder: Path) -> Readiness:
+        """Find out, quickly and at no cost, whether a session could start."""
+
+    @abstractmethod
+    def launch(self, request: Request) -> Launch: ...
+
+    @abstractmethod
+    def reader(self) -> Reader: ...

@@ -1,0 +1,55 @@
+"""The user's settings, in `$RAUF_HOME/config.json`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from projects.environment import rauf_home
+from projects.files import dump_json, read_json, write_atomic
+from projects.locks import locked
+from projects.schema import AnyCase, Record, patched
+
+
+class Config(Record):
+    root_directory: str = Field(default_factory=os.getcwd)
+    port: int = Field(5173, ge=1, le=65535)
+    theme: Annotated[Literal["light", "dark", "system"], AnyCase] = "system"
+    default_provider: str | None = None
+    providers: dict[str, dict[str, Any]] | None = None
+
+
+def config_path() -> Path:
+    return rauf_home() / "config.json"
+
+
+def read_config() -> Config:
+    return Config.checked(_read_stored(), config_path())
+
+
+@contextmanager
+def edit_config() -> Iterator[Config]:
+    """Yield the settings to be changed in place, then store them."""
+    with locked(rauf_home() / "config.lock"):
+        stored = _read_stored()
+        before = Config.checked(stored, config_path())
+        after = before.model_copy(deep=True)
+        yield after
+        # The TypeScript rauf rejects a file that lacks any of the settings with a default.
+        updated = patched(stored | before.to_json(), before, after)
+        Config.checked(updated, config_path())
+        # Providers' settings may hold keys.
+        write_atomic(config_path(), dump_json(updated), mode=0o600)
+
+
+def resolve_root(flag: str | Path | None = None) -> Path:
+    """The directory whose children are the user's projects."""
+    chosen = flag or os.environ.get("RAUF_ROOT") or read_config().root_directory
+    return Path(chosen).expanduser().resolve()
+
+
+def _read_stored() -> Any:
+    return read_json(config_path()) if config_path().exists() else {}

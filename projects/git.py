@@ -1,0 +1,90 @@
+"""Runs the `git` program, so that the user's hooks, filters and signing apply."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from projects.environment import user_environment
+from projects.errors import Code, RaufError
+from projects.text import tail
+
+_TIMEOUT_SECONDS = 600
+
+
+class Git:
+    def __init__(self, folder: Path, env: Mapping[str, str] | None = None) -> None:
+        self.folder = folder
+        self.env = dict(user_environment() if env is None else env)
+        # Messages are shown and matched, prompts would hang, and paths are never patterns.
+        self._env = self.env | {
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_LITERAL_PATHSPECS": "1",
+            "GIT_OPTIONAL_LOCKS": "0",
+            "LANGUAGE": "en",
+        }
+        program = shutil.which("git", path=self.env.get("PATH"))
+        if program is None:
+            raise RaufError(Code.GIT_ERROR, "git was not found on PATH.", "Install git.")
+        self.program = program
+
+    def __call__(self, *arguments: str, paths: Iterable[str] | None = None, text: str = "") -> str:
+        """Return git's output, or raise with its complaint.
+
+        `paths` go to standard input, NUL-separated; so does `text`, as it is.
+        """
+        if paths is not None:
+            text = "".join(f"{path}\0" for path in paths)
+        result = self._run(arguments, text)
+        if result.returncode != 0:
+            complaint = tail(result.stderr.decode(errors="replace").strip(), 1000)
+            raise RaufError(
+                Code.GIT_ERROR,
+                f"`git {arguments[0]}` failed in {self.folder}: {complaint}",
+                "Put that right and try again.",
+            )
+        return os.fsdecode(result.stdout).removesuffix("\n")
+
+    def ask(self, *arguments: str) -> str | None:
+        """For a question that git answers with its exit code: the output, or None for no."""
+        result = self._run(arguments, "")
+        return None if result.returncode else os.fsdecode(result.stdout).removesuffix("\n")
+
+    def commit_of(self, name: str) -> str | None:
+        return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+    def branch(self) -> str | None:
+        """The current branch's name, or None on a detached HEAD."""
+        ref = self.ask("symbolic-ref", "-q", "HEAD")
+        return ref and ref.removeprefix("refs/heads/")
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", older, newer) is not None
+
+    def has_identity(self) -> bool:
+        return all(self.ask("var", f"GIT_{role}_IDENT") for role in ("AUTHOR", "COMMITTER"))
+
+    def _run(self, arguments: tuple[str, ...], text: str) -> subprocess.CompletedProcess[bytes]:
+        try:
+            return subprocess.run(
+                [self.program, *arguments],
+                cwd=self.folder,
+                env=self._env,
+                input=os.fsencode(text),
+                capture_output=True,
+                timeout=_TIMEOUT_SECONDS,
+                # Out of the terminal's process group, so that Ctrl-C cannot cut a write short.
+                start_new_session=True,
+            )
+        except subprocess.TimeoutExpired:
+            raise RaufError(
+                Code.GIT_ERROR,
+                f"`git {arguments[0]}` did not finish in {_TIMEOUT_SECONDS} s in {self.folder}.",
+                "Run it by hand to see what it waits for.",
+            ) from None
+
+
+def split_paths(output: str) -> list[str]:
+    """The entries of a git listing made with `-z`."""
+    return output.split("\0")[:-1]

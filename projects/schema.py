@@ -1,0 +1,97 @@
+"""The base of every stored or printed record: snake_case in Python, camelCase in JSON."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
+
+from projects.errors import Code, RaufError
+from projects.text import one_line
+
+_MAX_PROBLEMS_SHOWN = 5
+
+# For a fixed set of lower-case words, which people also type as "Bug" or "DONE".
+AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+
+
+class Record(BaseModel):
+    # Building validators on first use keeps them out of the start-up of other commands.
+    model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, defer_build=True)
+
+    @classmethod
+    def checked(cls, data: Any, source: object) -> Self:
+        """Validate `data`, or raise an error that names `source` and each bad field."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            raise invalid(source, error.errors()) from None
+
+    def to_json(self) -> dict[str, Any]:
+        """An optional field that is None is left out; a required one is written as null."""
+        fields = type(self).model_fields
+        data = self.model_dump(mode="json", by_alias=True, exclude_none=True)
+        for name, field in fields.items():
+            value = getattr(self, name)
+            if value is None and field.is_required():
+                data[field.alias or name] = None
+            elif isinstance(value, Record):
+                data[field.alias or name] = value.to_json()
+            elif isinstance(value, list) and value and isinstance(value[0], Record):
+                data[field.alias or name] = [entry.to_json() for entry in value]
+        order = (field.alias or name for name, field in fields.items())
+        return {key: data[key] for key in order if key in data} | data
+
+
+def invalid(source: object, errors: Sequence[ErrorDetails]) -> RaufError:
+    problems = [{"path": field_path(error), "message": explain(error)} for error in errors]
+    shown = "; ".join(
+        f"{problem['path']} {problem['message']}".strip()
+        for problem in problems[:_MAX_PROBLEMS_SHOWN]
+    )
+    hidden = len(problems) - _MAX_PROBLEMS_SHOWN
+    more = f"; and {hidden:,} more" if hidden > 0 else ""
+    return RaufError(
+        Code.VALIDATION_ERROR,
+        f"{source}: {shown}{more}.",
+        "Correct it and try again.",
+        problems=problems[:100],
+    )
+
+
+def field_path(error: ErrorDetails) -> str:
+    return ".".join(str(part) for part in error["loc"])
+
+
+def explain(error: ErrorDetails) -> str:
+    """What is wrong with a field, worded to follow its name."""
+    return f"{error.get('ctx', {}).get('where', '')} {_complaint(error)}".strip()
+
+
+def _complaint(error: ErrorDetails) -> str:
+    if error["type"] == "too_long":
+        return f"has more than the limit of {error['ctx']['max_length']:,} entries"
+    if error["type"] == "missing":
+        return "is missing"
+    if error["type"] == "extra_forbidden":
+        return "is not a known field"
+    if error["type"] == "model_type":
+        return "should be a JSON object"
+    rule = error["msg"].removeprefix("Value error, ").removeprefix("Input ").removeprefix("String ")
+    return f"{rule} (got {one_line(repr(error['input']), 60)})"
+
+
+def patched(stored: dict[str, Any], before: Record, after: Record) -> dict[str, Any]:
+    """Carry the difference between two records into `stored`, keeping its other keys and order."""
+    return _patch(stored, before.to_json(), after.to_json())
+
+
+def _patch(stored: dict[str, Any], before: dict[str, Any], after: dict[str, Any]) -> dict[str, Any]:
+    result = {key: value for key, value in stored.items() if key in after or key not in before}
+    for key, value in after.items():
+        if all(isinstance(side.get(key), dict) for side in (stored, before, after)):
+            result[key] = _patch(stored[key], before[key], value)
+        elif key not in before or before[key] != value:
+            result[key] = value
+    return result

@@ -1,0 +1,3 @@
+from rauf_site.cli import main
+
+main()
