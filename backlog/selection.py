@@ -1,0 +1,70 @@
+"""Which item comes next. Pure functions over the items and the ids that are already archived."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+from backlog.items import Item
+
+
+def ready_items(items: Sequence[Item], archived: Collection[str] = ()) -> list[Item]:
+    """The pending items whose dependencies are done, by priority and then id."""
+    satisfied = _satisfied(items, archived)
+    ready = [
+        item
+        for item in items
+        if item.status == "pending" and satisfied.issuperset(item.depends_on or ())
+    ]
+    return sorted(ready, key=lambda item: (item.priority, id_order(item.id)))
+
+
+def longest_chain_first(ready: Sequence[Item], chains: Mapping[str, float]) -> list[Item]:
+    """Reorder within each priority, so that several workers finish as early as they can."""
+    return sorted(ready, key=lambda item: (item.priority, -chains.get(item.id, 0)))
+
+
+def chain_lengths(
+    items: Sequence[Item], cost: Mapping[str, float] | None = None
+) -> dict[str, float]:
+    """For each open item, the cost of the longest chain of open items that starts with it."""
+    lengths: dict[str, float] = defaultdict(float)
+    for item in reversed(_in_dependency_order([i for i in items if i.status != "done"])):
+        lengths[item.id] += cost[item.id] if cost else item.estimated_iterations or 1
+        for dependency in item.depends_on or ():
+            lengths[dependency] = max(lengths[dependency], lengths[item.id])
+    return {item.id: lengths[item.id] for item in items if item.status != "done"}
+
+
+def unreachable_items(items: Sequence[Item], archived: Collection[str] = ()) -> list[Item]:
+    """The pending items that wait, directly or not, for a blocked or missing item or a cycle."""
+    possible = _satisfied(items, archived)
+    for item in _in_dependency_order([i for i in items if i.status in ("pending", "in_progress")]):
+        if possible.issuperset(item.depends_on or ()):
+            possible.add(item.id)
+    return [item for item in items if item.status == "pending" and item.id not in possible]
+
+
+def id_order(item_id: str) -> tuple[int, str]:
+    """Sorts "999" before "1000", and other ids as text after the numbers."""
+    return (int(item_id) if item_id.isdecimal() else 10**100), item_id
+
+
+def _satisfied(items: Sequence[Item], archived: Collection[str]) -> set[str]:
+    present = {item.id for item in items}
+    return {item.id for item in items if item.status == "done"} | (set(archived) - present)
+
+
+def _in_dependency_order(items: Sequence[Item]) -> list[Item]:
+    """Each item after those it depends on. Items in or behind a cycle are left out."""
+    ids = {item.id for item in items}
+    waits_for = {item.id: ids.intersection(item.depends_on or ()) for item in items}
+    dependants = defaultdict(list)
+    for item in items:
+        for dependency in waits_for[item.id]:
+            dependants[dependency].append(item)
+    ordered = [item for item in items if not waits_for[item.id]]
+    for item in ordered:
+        for dependant in dependants.pop(item.id, ()):
+            waits_for[dependant.id].discard(item.id)
+            if not waits_for[dependant.id]:
+                ordered.append(dependant)
+    return ordered

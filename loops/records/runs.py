@@ -1,0 +1,210 @@
+"""What each run leaves in `.rauf/runs/<run>/`."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from loops.records.state import RawStatus, Spending
+from projects.errors import Code, RaufError
+from projects.files import read_json
+from projects.layout import Layout
+from projects.schema import Record
+
+
+class Outcome(StrEnum):
+    """How an attempt ended."""
+
+    LANDED = "landed"
+    CHECKS_FAILED = "checks_failed"
+    HOOK_FAILED = "hook_failed"
+    NO_CHANGE = "no_change"
+    NO_SIGNAL = "no_signal"
+    STALLED = "stalled"
+    TIMEOUT = "timeout"
+    BLOCKED = "blocked"
+    NEEDS_HUMAN = "needs_human"
+    OVER_BUDGET = "over_budget"
+    CONFLICT = "conflict"  # lost a race with another item
+    HELD = "held"  # passed, but an edit of the user's is in the way
+    USAGE_LIMITED = "usage_limited"
+    INFRA_ERROR = "infra_error"
+    INTERRUPTED = "interrupted"
+    REVIEWED = "reviewed"
+
+
+class CheckResult(Record):
+    command: str
+    passed: bool
+    exit_code: int
+    duration_ms: int
+    timed_out: bool | None = None
+
+
+class Attempt(Record):
+    """One line of attempts.ndjson. A session of the reviewer is one too, with no item."""
+
+    run_id: str
+    name: str = Field(description="Its folder in the run's folder.")
+    item_id: str | None
+    title: str
+    number: int
+    worker: int
+    agent: str
+    model: str | None = None
+    started_at: str
+    duration_ms: int = 0
+    outcome: Outcome = Outcome.INTERRUPTED
+    reason: str | None = None
+    summary: str | None = None
+    checks: list[CheckResult] = Field(default_factory=list)
+    commit: str | None = None
+    saved_work: str | None = None
+    files_changed: int | None = None
+    insertions: int | None = None
+    deletions: int | None = None
+    spending: Spending = Field(default_factory=Spending)
+    flags: list[str] = Field(default_factory=list, description="What may weaken the checks.")
+
+    @property
+    def unverified(self) -> bool:
+        return self.outcome == Outcome.LANDED and not self.checks
+
+
+class RunResult(Record):
+    completed_count: int
+    blocked_count: int
+    cancelled: bool
+    needs_human_count: int | None = None
+    graceful_stop: bool | None = None
+    review_items_created: int | None = None
+    review_summary: str | None = None
+    review_pending: bool | None = None
+    review_failed: bool | None = None
+    paused_reason: str | None = None
+    limit_reached: bool | None = None
+    halt_reason: str | None = None
+    pull_request: str | None = None
+    run_id: str
+    status: RawStatus
+    exit_code: int
+
+
+class Run(Record):
+    """run.json. A run without a `result` is live or was killed."""
+
+    id: str
+    started_at: str
+    ended_at: str | None = None
+    branch: str
+    base_commit: str | None
+    agent: str
+    model: str | None = None
+    billing: str
+    verify: str
+    options: dict[str, Any]
+    warnings: list[str] = Field(default_factory=list)
+    result: RunResult | None = None
+
+
+@dataclass(frozen=True)
+class AttemptFiles:
+    """A file exists only if there was something to put in it."""
+
+    folder: Path
+
+    @property
+    def prompt(self) -> Path:
+        return self.folder / "prompt.md"
+
+    @property
+    def output(self) -> Path:
+        """The agent's standard output, raw. Its adapter makes that readable."""
+        return self.folder / "output.log"
+
+    @property
+    def errors(self) -> Path:
+        return self.folder / "stderr.log"
+
+    @property
+    def checks(self) -> Path:
+        """The output of the checks and of the commit's hooks."""
+        return self.folder / "checks.log"
+
+    @property
+    def diff(self) -> Path:
+        return self.folder / "diff.patch"
+
+
+@dataclass(frozen=True)
+class RunFiles:
+    folder: Path
+
+    @classmethod
+    def of(cls, layout: Layout, run_id: str) -> "RunFiles":
+        return cls(layout.runs_dir / run_id)
+
+    @property
+    def run(self) -> Path:
+        return self.folder / "run.json"
+
+    @property
+    def events(self) -> Path:
+        return self.folder / "events.ndjson"
+
+    @property
+    def attempts(self) -> Path:
+        return self.folder / "attempts.ndjson"
+
+    def attempt(self, name: str) -> AttemptFiles:
+        return AttemptFiles(self.folder / name)
+
+
+def run_id_at(started_at: str) -> str:
+    """`2027-01-02T09:56:30.334Z` gives `20270102-095630-334`, so that ids sort by time."""
+    return started_at.translate(str.maketrans({"-": "", ":": "", "Z": "", "T": "-", ".": "-"}))
+
+
+def run_ids(layout: Layout) -> list[str]:
+    """Oldest first."""
+    return sorted(path.parent.name for path in layout.runs_dir.glob("*/run.json"))
+
+
+def read_run(layout: Layout, run_id: str) -> Run:
+    path = RunFiles.of(layout, run_id).run
+    if not run_id.replace("-", "").isdecimal() or not path.exists():
+        raise RaufError(Code.NOT_FOUND, f"There is no run {run_id}.", f"See {layout.runs_dir}.")
+    return Run.checked(read_json(path), path)
+
+
+def read_attempts(layout: Layout, run_id: str) -> list[Attempt]:
+    """A run's attempts in the order they began.
+
+    An attempt is written when it begins and again when it ends, and the later line counts. So
+    one that a crash cut short, or that is still going, reads as interrupted.
+    """
+    attempts: dict[str, Attempt] = {}
+    with suppress(FileNotFoundError), RunFiles.of(layout, run_id).attempts.open("rb") as file:
+        for line in file:
+            with suppress(ValueError):  # a line torn by a crash
+                attempt = Attempt.model_validate(json.loads(line))
+                attempts[attempt.name] = attempt
+    return list(attempts.values())
+
+
+def total_spending(parts: list[Spending]) -> Spending:
+    def known(name: str) -> list[Any]:
+        return [value for part in parts if (value := getattr(part, name)) is not None]
+
+    costs, inputs, outputs = known("cost_usd"), known("input_tokens"), known("output_tokens")
+    partial = any(0 < len(values) < len(parts) for values in (costs, inputs))
+    return Spending(
+        input_tokens=sum(inputs) if inputs else None,
+        output_tokens=sum(outputs) if outputs else None,
+        cost_usd=round(sum(costs), 6) if costs else None,
+        partial=partial or any(part.partial for part in parts) or None,
+    )
