@@ -147,6 +147,8 @@ class Agent(ABC):
     has_sandbox: ClassVar[bool] = False
     # A plain-text agent may print nothing until it ends, so its silence proves nothing.
     streams: ClassVar[bool] = True
+    # False for a recipe that has never been run against the real program.
+    tested: ClassVar[bool] = True
 
     @property
     @abstractmethod
@@ -165,3 +167,7 @@ class Agent(ABC):
 
     @abstractmethod
     def reader(self) -> Reader: ...
+
+    def plan_usage(self, env: Mapping[str, str]) -> list[PlanUsage]:
+        """Ask the vendor how much of the plan is used. Raises RaufError if it cannot be asked."""
+        return []
