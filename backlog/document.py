@@ -4,13 +4,13 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, ValidationError
+from pydantic import Field, StrictInt, ValidationError
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
 from backlog.items import Item
 from projects.errors import Code, RaufError
-from projects.files import dump_json, parse_json
+from projects.files import MAX_FILE_BYTES, dump_json, parse_json
 from projects.schema import Record, invalid
 
 MAX_ITEMS = 50_000
@@ -21,6 +21,10 @@ class BacklogFile(Record):
     project: str = ""
     description: str = ""
     items: list[Item] = Field(max_length=MAX_ITEMS)
+    # What `backlog.history` remembers of the items that have left the file.
+    cycle: str | None = None
+    last_id: StrictInt = 0
+    forgotten: dict[str, str] = Field(default_factory=dict)
 
 
 class Backlog:
@@ -39,7 +43,7 @@ class Backlog:
             raise invalid(source, [_named(detail, stored) for detail in error.errors()]) from None
 
     def dump(self) -> bytes:
-        return dump_json({"schemaVersion": "1"} | self.stored)
+        return dump_readable({"schemaVersion": "1"} | self.stored, "backlog.json")
 
     def copy(self) -> "Backlog":
         """Cheap, because an edit replaces an item's JSON and never alters it."""
@@ -55,6 +59,9 @@ class Backlog:
         """The item as the file has it, unknown keys included."""
         stored: dict[str, Any] = self.stored["items"][self._position(item_id)]
         return stored
+
+    def repeated_ids(self) -> set[str]:
+        return {item.id for n, item in enumerate(self.items) if self._positions[item.id] != n}
 
     def add(self, stored: dict[str, Any]) -> Item:
         if len(self.items) >= MAX_ITEMS:
@@ -76,6 +83,8 @@ class Backlog:
         if "depends_on" in fields:
             stored.pop("dependencies", None)
         for name, value in fields.items():
+            if "_" in name:
+                stored.pop(name, None)  # this spelling is read too, and would outlive a removal
             if value is None and not (name == "completed_at" and "completedAt" in stored):
                 stored.pop(to_camel(name), None)
             else:
@@ -91,7 +100,8 @@ class Backlog:
         return self.items[position]
 
     def remove(self, item_ids: Collection[str]) -> None:
-        kept = [n for n, item in enumerate(self.items) if item.id not in item_ids]
+        leaving = set(item_ids)
+        kept = [n for n, item in enumerate(self.items) if item.id not in leaving]
         self.changed |= len(kept) != len(self.items)
         self.stored["items"] = [self.stored["items"][n] for n in kept]
         self.items = [self.items[n] for n in kept]
@@ -117,6 +127,18 @@ class Backlog:
                 "`rauf backlog list` shows the ids.",
             )
         return self._positions[item_id]
+
+
+def dump_readable(stored: dict[str, Any], name: str) -> bytes:
+    """The bytes of a file of items, unless they are more than rauf would read back."""
+    data = dump_json(stored)
+    if len(data) > MAX_FILE_BYTES:
+        raise RaufError(
+            Code.VALIDATION_ERROR,
+            f"{name} would grow past the limit of {MAX_FILE_BYTES // 2**20} MB.",
+            "Make room with `rauf backlog sweep` and `rauf backlog archive purge`.",
+        )
+    return data
 
 
 def _named(detail: ErrorDetails, stored: Any) -> ErrorDetails:

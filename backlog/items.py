@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import AliasChoices, Field, PositiveInt, StringConstraints
+from pydantic import AliasChoices, Field, StringConstraints
 
 from projects.schema import AnyCase, Record
 
@@ -11,11 +11,20 @@ Status = Literal["pending", "in_progress", "done", "blocked"]
 ITEM_TYPES: tuple[ItemType, ...] = get_args(ItemType)
 STATUSES: tuple[Status, ...] = get_args(Status)
 
+TRANSITIONS: dict[Status, tuple[Status, ...]] = {
+    "pending": ("in_progress", "blocked"),
+    "in_progress": ("done", "blocked", "pending"),
+    "blocked": ("pending",),
+    "done": ("pending",),
+}
+
 COMMAND_PREFIX = "$ "
+DEFAULT_PRIORITY = 2
 
 ItemId = Annotated[str, StringConstraints(min_length=1, max_length=100)]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 Priority = Annotated[int, Field(ge=1, le=4)]
+Iterations = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
 class Delegation(Record):
@@ -37,11 +46,12 @@ class Item(Record, frozen=True):
     needs_human: bool | None = None
     deferred: bool | None = None
     human_answer: str | None = None
+    human_question: str | None = Field(None, description="What the person was asked.")
     depends_on: list[str] | None = Field(
         None, validation_alias=AliasChoices("dependsOn", "dependencies")
     )
     notes: str | None = None
-    estimated_iterations: PositiveInt | None = None
+    estimated_iterations: Iterations | None = None
     model: str | None = None
     agent_delegation: Delegation | None = None
     spec_references: list[str] | None = None
@@ -51,6 +61,8 @@ class Item(Record, frozen=True):
     commit: str | None = Field(None, description="The commit that landed the item.")
     unverified: bool | None = Field(None, description="It landed with no check to run.")
     saved_work: str | None = Field(None, description="The ref of work that has not landed.")
+    origin: str | None = Field(None, description="Identifies the entry it was imported from.")
+    issue_url: str | None = Field(None, description="The GitHub issue it was imported from.")
 
     @property
     def commands(self) -> list[str]:
@@ -61,6 +73,21 @@ class Item(Record, frozen=True):
             for criterion in criteria
             if criterion.startswith(COMMAND_PREFIX)
         ]
+
+    @property
+    def is_waiting(self) -> bool:
+        return self.status in ("pending", "blocked")
+
+    @property
+    def status_label(self) -> str:
+        """The status as people are shown it."""
+        if self.status == "done" and self.unverified:
+            return "done (unverified)"
+        if self.status == "blocked" and self.needs_human:
+            return "needs human"
+        if self.status == "blocked" and self.deferred:
+            return "deferred"
+        return self.status.replace("_", " ")
 
     @property
     def is_genuine_block(self) -> bool:

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from backlog.document import Backlog
 from backlog.guard import accept_edits
+from backlog.history import finished_origins
 from projects.errors import Code, RaufError
 from projects.files import read_bytes, write_atomic
 from projects.guard import undone
@@ -21,7 +22,7 @@ class Store:
 
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
-        self._guard = layout.private_dir / "backlog.json"
+        self.guard = layout.private_dir / "backlog.json"
         self._warnings = layout.private_dir / "backlog-warnings.txt"
         self._cache: tuple[bytes, Backlog] | None = None
 
@@ -40,8 +41,8 @@ class Store:
                 self._warn(undone(self.layout, self.layout.backlog, found, refusal))
             if backlog.changed or refusal:
                 self._write(backlog, previous=None if refusal else found)
-            elif found and self._guard.exists() and self._guard.read_bytes() != found:
-                write_atomic(self._guard, found)
+            elif found and self.guard.exists() and self.guard.read_bytes() != found:
+                write_atomic(self.guard, found)
 
     @contextmanager
     def lock(self) -> Iterator[None]:
@@ -51,8 +52,8 @@ class Store:
     def protect(self) -> None:
         """Start guarding the file."""
         with self.lock():
-            if not self._guard.exists():
-                write_atomic(self._guard, read_bytes(self.layout.backlog))
+            if not self.guard.exists():
+                write_atomic(self.guard, read_bytes(self.layout.backlog))
 
     def settle(self) -> list[str]:
         """Undo the direct edits that may not stand. Returns the warnings since the last call."""
@@ -69,13 +70,13 @@ class Store:
         """Settle the file and stop guarding it."""
         warnings = self.settle()
         with self.lock():
-            self._guard.unlink(missing_ok=True)
+            self.guard.unlink(missing_ok=True)
         return warnings
 
     def _load(self) -> tuple[Backlog, bytes | None, str]:
         """The accepted backlog, the file's bytes, and how the file went wrong, if it did."""
         try:
-            trusted = self._guard.read_bytes()
+            trusted = self.guard.read_bytes()
         except FileNotFoundError:
             found = self._read_file()
             return self._parse(found), found, ""
@@ -87,9 +88,12 @@ class Store:
         if found == trusted:
             return accepted, found, ""
         try:
-            accepted, refusal = accept_edits(accepted, Backlog.parse(found, self.layout.backlog))
+            edited = Backlog.parse(found, self.layout.backlog)
         except RaufError:
-            refusal = "made unreadable"
+            return accepted, found, "made unreadable"
+        has_new = any(item.id not in accepted for item in edited.items)
+        archived = finished_origins(self.layout, accepted) if has_new else {}
+        accepted, refusal = accept_edits(accepted, edited, archived)
         return accepted, found, refusal
 
     def _read_file(self) -> bytes:
@@ -112,8 +116,8 @@ class Store:
         if previous is not None:
             write_atomic(self.layout.backlog_backup, previous, sync=False)
         # The copy goes first: after a crash between the two, it is the one that is believed.
-        if self._guard.exists():
-            write_atomic(self._guard, data)
+        if self.guard.exists():
+            write_atomic(self.guard, data)
         write_atomic(self.layout.backlog, data)
         self._cache = data, backlog
 
