@@ -1,0 +1,72 @@
+"""Shows and changes a project's profile and options, keeping RAUF.md in step."""
+
+from pathlib import Path
+
+from projects.errors import Code, RaufError
+from projects.install.artifacts import plan_rules
+from projects.install.changes import Changes
+from projects.marker import Commands, Marker, Options, Profile, edit_marker, read_marker
+from projects.profiles.detect import detect_copies, detect_profile, detect_setup
+from projects.profiles.fields import keys_of, known_key, set_field
+from projects.profiles.overrides import is_hand_written, override, verify_warnings
+
+_PROFILE_KEYS = ("stack", "packageManager", "monorepo")
+_SHORT_NAMES = {"setup": "setupCommand", "copy": "copyFiles", "agent": "provider"}
+KEYS = (*Commands.model_fields, "verify", *_PROFILE_KEYS, *_SHORT_NAMES, *keys_of(Options))
+
+
+class Settings(Profile):
+    options: Options
+
+
+def stored_settings(project: Path) -> Settings:
+    marker = read_marker(project)
+    return Settings(**dict(marker.profile), options=marker.options)
+
+
+def detected_settings(project: Path) -> Settings:
+    """What a first install would store. Writes nothing."""
+    if not project.is_dir():
+        raise RaufError(Code.NOT_FOUND, f"{project} is not a directory.", "Check the path.")
+    options = Options(
+        setup_command=detect_setup(project), copy_files=detect_copies(project) or None
+    )
+    return Settings(**dict(detect_profile(project)), options=options)
+
+
+def change_setting(project: Path, key: str, value: str) -> tuple[Settings, list[str]]:
+    """Set one of `KEYS` from typed text. Returns the new settings, and warnings."""
+    key = known_key(key, KEYS)
+    changes = Changes(project)
+    with edit_marker(project) as marker:
+        verify = marker.profile.verify
+        changes.warnings += _change(marker, _SHORT_NAMES.get(key, key), value.strip())
+        if marker.profile.verify != verify:
+            plan_rules(changes, marker)
+            changes.apply()
+    return stored_settings(project), changes.warnings + verify_warnings(marker)
+
+
+def _change(marker: Marker, key: str, value: str) -> list[str]:
+    profile, options = marker.profile, marker.options
+    if key in Commands.model_fields:
+        return override(profile, {key: value})
+    if key == "verify":
+        dropped = profile.verify if is_hand_written(profile) and not value else ""
+        profile.verify = value or profile.commands.joined()
+        return [f"Dropped the hand-written verify command: {dropped}"] if dropped else []
+    # These two are stored even when empty, so that a later install does not detect them again.
+    if key == "setupCommand":
+        options.setup_command = value
+    elif key == "copyFiles":
+        options.copy_files = [_inside(name.strip()) for name in value.split(",") if name.strip()]
+    else:
+        set_field(profile if key in _PROFILE_KEYS else options, key, value)
+    return []
+
+
+def _inside(name: str) -> str:
+    if name.startswith(("/", "~", "[")) or ".." in Path(name).parts:
+        message = f"{name} is not a path inside the project."
+        raise RaufError(Code.PATH_VIOLATION, message, "Give relative paths, separated by commas.")
+    return name

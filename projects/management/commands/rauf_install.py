@@ -1,0 +1,38 @@
+from argparse import Namespace
+
+from projects.cli.arguments import Parser, project_of
+from projects.cli.install import add_install_flags, commands_of, show_report
+from projects.cli.output import Output
+from projects.install.installer import install
+from projects.management.base import RaufCommand
+
+
+class Command(RaufCommand):
+    help = (
+        "Set rauf up in an existing project.\n\n"
+        "Detects the checks and writes rauf's files. Your own text is never changed.\n"
+        "Installing again repairs the files and keeps your settings."
+    )
+
+    def configure(self, parser: Parser) -> None:
+        parser.add_project()
+        add_install_flags(parser)
+        parser.add_argument(
+            "--gitignore-scripts",
+            action="store_true",
+            help="set the option of that name, which only the TypeScript rauf reads",
+        )
+        parser.add_yes()
+        parser.set_defaults(handler=_install)
+
+
+def _install(args: Namespace, out: Output) -> None:
+    report = install(
+        project_of(args),
+        commands=commands_of(args),
+        agent=args.agent,
+        gitignore_scripts=args.gitignore_scripts,
+        dry_run=args.dry_run,
+    )
+    verb = "Would install" if args.dry_run else "Installed"
+    show_report(out, f"{verb} rauf in {report.project_path}", report)

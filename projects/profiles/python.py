@@ -1,0 +1,113 @@
+"""Python projects: a tool is proposed if the project both has it and is held to it."""
+
+from pathlib import Path
+
+from projects.files import read_text
+from projects.profiles.findings import Finding, automation_text, has, table
+from projects.profiles.python_environment import (
+    REQUIREMENTS,
+    VENV_NAMES,
+    Environment,
+    environment_of,
+)
+
+MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg", *REQUIREMENTS)
+
+_TEST_FOLDERS = ("tests", "test")
+_CONFIG_FILES = {
+    "pytest": ("pytest.ini", "conftest.py", "tests/conftest.py"),
+    "mypy": ("mypy.ini", ".mypy.ini"),
+    "pyright": ("pyrightconfig.json",),
+    "ruff": ("ruff.toml", ".ruff.toml"),
+    "flake8": (".flake8",),
+    "black": (),
+}
+
+
+def detect(folder: Path) -> Finding | None:
+    tests = _test_files(folder)
+    if not tests and not has(folder, *MANIFESTS):
+        return None
+    env = environment_of(folder)
+    commands = {
+        "test": _test(env, tests),
+        "typecheck": _call(env, "mypy", _mypy_target(env)) or _call(env, "pyright", ""),
+        "lint": _call(env, "ruff", "check .") or _call(env, "flake8", _flake8_scope(env)),
+        "format": _call(env, "black", "--check .")
+        or (_call(env, "ruff", "format --check .") if _formats_with_ruff(env) else None),
+    }
+    setup = env.setup(" ".join(filter(None, commands.values())))
+    monorepo = bool(table(env.manifest, "tool", "uv", "workspace"))
+    return Finding("python", env.manager, commands, setup, monorepo)
+
+
+def _test_files(folder: Path) -> list[Path]:
+    found = [*folder.glob("test_*.py"), *folder.glob("*_test.py")]
+    for name in _TEST_FOLDERS:
+        found += [*(folder / name).rglob("test*.py"), *(folder / name).rglob("*_test.py")]
+    return sorted(found)
+
+
+def _test(env: Environment, tests: list[Path]) -> str | None:
+    if "pytest" in env.declared or _configured(env, "pytest"):
+        return env.pytest()
+    if "django" in read_text(env.folder / "manage.py"):
+        return f"{env.python()} manage.py test"
+    if not tests:
+        return None
+    texts = [read_text(path) for path in tests]
+    # unittest would pass without running a single plain test function.
+    if env.tool("pytest") or any("pytest" in text or "\ndef test" in f"\n{text}" for text in texts):
+        return env.pytest()
+    if not any("unittest" in text for text in texts):
+        return None
+    top = tests[0].relative_to(env.folder).parts[0]
+    start = (
+        f" -s {top}" if top in _TEST_FOLDERS and not has(env.folder / top, "__init__.py") else ""
+    )
+    pattern = "" if all(path.name.startswith("test") for path in tests) else " -p '*test*.py'"
+    return f"{env.python()} -m unittest discover{start}{pattern}"
+
+
+def _call(env: Environment, name: str, arguments: str) -> str | None:
+    tool = env.tool(name)
+    used = name in env.declared or _configured(env, name)
+    return f"{tool} {arguments}".strip() if tool and used else None
+
+
+def _configured(env: Environment, name: str) -> bool:
+    sections = read_text(env.folder / "setup.cfg") + read_text(env.folder / "tox.ini")
+    return (
+        name in table(env.manifest, "tool")
+        or has(env.folder, *_CONFIG_FILES[name])
+        or f"[{name}]" in sections
+        or f"[tool:{name}]" in sections
+    )
+
+
+def _mypy_target(env: Environment) -> str:
+    """Nothing where the configuration names the files, since an argument would replace them."""
+    files = ("mypy.ini", ".mypy.ini", "setup.cfg")
+    lines = (line for name in files for line in read_text(env.folder / name).splitlines())
+    keys = {*table(env.manifest, "tool", "mypy"), *(ln.partition("=")[0].strip() for ln in lines)}
+    if "files" in keys or "packages" in table(env.manifest, "tool", "mypy"):
+        return ""
+    return "src" if has(env.folder, "src") else "."
+
+
+def _flake8_scope(env: Environment) -> str:
+    """Unlike the other tools, flake8 walks into virtualenvs."""
+    names = ",".join(name for name in VENV_NAMES if has(env.folder / name, "pyvenv.cfg"))
+    return f"--extend-exclude {names}" if names and not _configured(env, "flake8") else ""
+
+
+def _formats_with_ruff(env: Environment) -> bool:
+    """Many projects lint with ruff and have never been formatted by it."""
+    own_config = "".join(read_text(env.folder / name) for name in _CONFIG_FILES["ruff"])
+    automation = automation_text(env.folder)
+    return (
+        "format" in table(env.manifest, "tool", "ruff")
+        or "[format]" in own_config
+        or "ruff format" in automation
+        or "ruff-format" in automation
+    )
