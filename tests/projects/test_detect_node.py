@@ -1,0 +1,83 @@
+import subprocess
+
+import pytest
+
+from projects.profiles.detect import detect_profile, detect_setup
+from tests.support.project import require
+
+
+@pytest.mark.parametrize(
+    ("scripts", "verify"),
+    [
+        ({"test": 'echo "Error: no test specified" && exit 1'}, ""),
+        ({"test": "echo 'none; yet'", "lint": "eslint . || true"}, ""),
+        ({"test": "vitest run", "build": "vite build"}, "npm run test && npm run build"),
+        ({"test": "vitest"}, "CI=true npm run test"),
+        ({"test": "react-scripts test"}, "CI=true npm run test"),
+        ({"test": "ng test"}, "npm run test -- --watch=false"),
+        ({"test": "jest --watch"}, "npx --no-install jest"),
+        ({"test": "jest --watchAll=false"}, "npm run test"),
+        ({"test": "jest --watch", "test:ci": "jest --ci"}, "npm run test:ci"),
+        ({"test": "jest -u"}, ""),
+        ({"lint": "eslint --fix src"}, "npx --no-install eslint src"),
+        ({"format": "prettier --write ."}, "npx --no-install prettier --check ."),
+        ({"format": "prettier -w .", "format:check": "prettier -c ."}, "npm run format:check"),
+        ({"lint": "run-p lint:*", "lint:js": "eslint --fix ."}, ""),
+        ({"lint": "eslint .", "lint:fix": "npm run lint -- --fix"}, "npm run lint"),
+        ({"pretest": "npm run tidy", "tidy": "prettier --write .", "test": "jest"}, ""),
+        ({"build": "tsc -w", "test": 3}, ""),
+    ],
+)
+def test_only_scripts_that_check_are_proposed(fill, scripts, verify):
+    assert detect_profile(fill({"package.json": {"scripts": scripts}})).verify == verify
+
+
+@pytest.mark.parametrize(
+    ("files", "typecheck", "setup"),
+    [
+        ([], "npx --no-install", "npm install --no-package-lock"),
+        (["package-lock.json"], "npx --no-install", "npm ci"),
+        (["pnpm-lock.yaml", "package-lock.json"], "pnpm exec", "pnpm install --frozen-lockfile"),
+        (["yarn.lock"], "yarn run", "yarn install --frozen-lockfile"),
+        (["yarn.lock", ".yarnrc.yml"], "yarn run", "yarn install --immutable"),
+        (["bun.lock"], "bun run", "bun install --frozen-lockfile"),
+    ],
+)
+def test_the_lockfile_names_the_package_manager(fill, files, typecheck, setup):
+    manifest = {"devDependencies": {"typescript": "5"}}
+    folder = fill({"package.json": manifest, "tsconfig.json": {}, **dict.fromkeys(files, "")})
+    profile = detect_profile(folder)
+    assert (profile.stack, profile.verify) == ("node-typescript", f"{typecheck} tsc --noEmit")
+    assert detect_setup(folder) == setup
+
+
+def test_a_workspace_command_fails_when_one_package_does(fill, home):
+    require((home / "bin/npm").exists(), "npm is not installed")
+    folder = fill(
+        {
+            "package.json": {"workspaces": ["packages/*"]},
+            "packages/a/package.json": {"name": "a", "scripts": {"test": "grep -q good state"}},
+            "packages/b/package.json": {"name": "b"},
+        }
+    )
+    profile = detect_profile(folder)
+    env = {"PATH": f"{home}/bin:/usr/bin:/bin", "HOME": home, "npm_config_update_notifier": "false"}
+    for state in ("good", "bad"):
+        fill({"packages/a/state": state})
+        done = subprocess.run(profile.verify, shell=True, cwd=folder, env=env, capture_output=True)
+        assert (done.returncode == 0) == (state == "good")
+    assert profile.monorepo
+
+
+def test_a_root_script_is_judged_by_the_packages_that_it_calls(fill):
+    folder = fill(
+        {
+            "package.json": {"scripts": {"lint": "pnpm -r lint"}},
+            "pnpm-workspace.yaml": "packages:\n  - 'libs/**'  # all\n  - '!libs/old'\nother: 1\n",
+            "libs/a/package.json": {"scripts": {"lint": "eslint --fix .", "test": "jest"}},
+            "libs/old/package.json": {"scripts": {"lint": "tslint"}},
+        }
+    )
+    assert (
+        detect_profile(folder).verify == "pnpm -r run test && (cd ./libs/a && pnpm exec eslint .)"
+    )
