@@ -33,7 +33,11 @@ _NO_LINGERING = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_RETRY
 # The pauses double from half a second. The default of 10 spends three minutes on a bad key.
 _RETRIES = "5"
 _SANDBOX = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
-_DENIED = [f"Bash(git {verb}:*)" for verb in ("commit", "push")]
+_DENIED = [
+    f"Bash(git {options}{verb} *)"
+    for verb in ("commit", "push")
+    for options in ("", "-C * ", "-c * ")
+]
 # These reach beyond the project, and the sandbox covers only Bash.
 _UNCONFINED_TOOLS = ["Read", "Edit", "Write", "WebFetch", "WebSearch"]
 
@@ -86,7 +90,9 @@ class ClaudeCli(ProgramAgent):
                 "Claude Code is not logged in. Run `claude auth login`, or set ANTHROPIC_API_KEY."
             )
             return Readiness(installed=True, authenticated=False, problem=problem)
-        return Readiness(True, True, "API key" if status["apiKeySource"] else "subscription")
+        # A gateway's token is reported just as a subscriber's is.
+        metered = status["apiKeySource"] or env.get("ANTHROPIC_AUTH_TOKEN")
+        return Readiness(True, True, "API key" if metered else "subscription")
 
     def reader(self) -> Reader:
         return ClaudeReader()

@@ -1,5 +1,6 @@
 """Any command that takes a prompt and prints plain text."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, ClassVar, Literal
 
@@ -54,6 +55,18 @@ class GenericCli(ProgramAgent):
 
     def reader(self) -> Reader:
         return TextReader()
+
+
+class Recipe(GenericCli):
+    """A known program's settings, which the user's providerConfig may override."""
+
+    recipe: ClassVar[Mapping[str, object]]
+    settings_type = CommandSettings
+    tested = False
+
+    def __post_init__(self) -> None:
+        self.config = {**self.recipe, **self.config}
+        super().__post_init__()
 
 
 def _model_words(flag: str, model: str) -> list[str]:

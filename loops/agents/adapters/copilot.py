@@ -1,0 +1,66 @@
+"""GitHub Copilot CLI."""
+
+from collections.abc import Iterable
+
+from loops.agents import faults
+from loops.agents.json_lines import Json, JsonReader
+from loops.agents.program import ProgramAgent, model_flag
+from loops.agents.protocol import AgentEvent, FaultKind, Finished, Reader, Request, Said
+
+_ERRORS = {
+    "authentication": FaultKind.LOGIN,
+    "authorization": FaultKind.LOGIN,
+    "context_limit": FaultKind.TOO_LONG,
+    "quota": FaultKind.CREDIT,
+}
+
+
+class Copilot(ProgramAgent):
+    id = "copilot"
+    title = "GitHub Copilot CLI"
+    program = "copilot"
+    install_hint = "Install it with `npm install -g @github/copilot`."
+    has_sandbox = True
+
+    def arguments(self, request: Request) -> list[str]:
+        return [
+            *("--output-format=json", "--allow-all-tools", "--no-ask-user", "--no-auto-update"),
+            *("--deny-tool=shell(git commit:*)", "--deny-tool=shell(git push:*)"),
+            # The built-in server can push and open pull requests.
+            *("--disable-builtin-mcps", "--no-remote-export"),
+            *(["--sandbox"] if request.sandbox else ["--allow-all-paths", "--allow-all-urls"]),
+            *model_flag(request),
+            *self.settings.extra_args,
+        ]
+
+    def reader(self) -> Reader:
+        return CopilotReader()
+
+
+class CopilotReader(JsonReader):
+    def read(self, event: Json) -> Iterable[AgentEvent]:
+        data = event["data"]
+        match event["type"].text:
+            case "assistant.message" if text := data["content"].text:
+                # A subagent's words are never the final message.
+                nested = event["agentId"] or data["parentToolCallId"]
+                yield Said(text) if nested else self.said(text)
+            case "tool.execution_start":
+                name = data["toolName"].text
+                yield self.tool_started(data["toolCallId"], name, data["arguments"])
+            case "tool.execution_complete":
+                output = data["result"]["content"].text or data["error"]["message"].text
+                yield self.tool_ended(data["toolCallId"], not data["success"], output)
+            case "session.info" if data["infoType"].text == "model_retry":
+                yield self.retrying(data["message"].text)
+            case "session.error":
+                error = data["message"].text
+                if kind := _ERRORS.get(data["errorType"].text):
+                    yield self.failed(error, faults.fault(kind, error))
+                else:
+                    yield self.failed(error, faults.classify(error, data["statusCode"].count))
+            case "result":
+                yield Finished()
+
+
+AGENT = Copilot

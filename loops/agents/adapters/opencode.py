@@ -1,0 +1,62 @@
+"""OpenCode."""
+
+import json
+from collections.abc import Iterable, Mapping
+
+from loops.agents import faults
+from loops.agents.json_lines import Json, JsonReader
+from loops.agents.program import ProgramAgent, model_flag
+from loops.agents.protocol import AgentEvent, FaultKind, Reader, Request
+
+# Under the key "bash" these would replace a rule of the user's instead of adding to it.
+_PERMISSIONS = {"bash*": {"git commit *": "deny", "git push *": "deny"}}
+_ERRORS = {"ProviderAuthError": FaultKind.LOGIN, "ContextOverflowError": FaultKind.TOO_LONG}
+
+
+class OpenCode(ProgramAgent):
+    id = "opencode"
+    title = "OpenCode"
+    program = "opencode"
+    install_hint = "Install it with `npm install -g opencode-ai`."
+    reports_tokens = reports_cost = True
+
+    def arguments(self, request: Request) -> list[str]:
+        # With no title it spends a request on making one.
+        flags = ["--format=json", "--auto", "--title=rauf", "--print-logs", "--log-level=ERROR"]
+        return ["run", *flags, *model_flag(request), *self.settings.extra_args]
+
+    def environment(self, env: Mapping[str, str]) -> dict[str, str]:
+        return {"OPENCODE_PERMISSION": json.dumps(_PERMISSIONS), **super().environment(env)}
+
+    def reader(self) -> Reader:
+        return OpenCodeReader()
+
+
+class OpenCodeReader(JsonReader):
+    def read(self, event: Json) -> Iterable[AgentEvent]:
+        part = event["part"]
+        match event["type"].text:
+            case "text":
+                yield self.said(part["text"].text)
+            case "tool_use":  # a call is reported only once it has ended
+                state = part["state"]
+                output = state["output"].text or state["error"].text
+                yield self.tool_started(part["callID"], part["tool"].text, state["input"])
+                yield self.tool_ended(part["callID"], state["status"].text == "error", output)
+            case "step_finish":
+                tokens = part["tokens"]
+                yield self.spent(
+                    tokens["input"].count + sum(cached.count for cached in tokens["cache"]),
+                    tokens["output"].count + tokens["reasoning"].count,
+                    part["cost"].number,
+                )
+            case "error":
+                name, data = event["error"]["name"].text, event["error"]["data"]
+                error = data["message"].text or name
+                if name in _ERRORS:
+                    yield self.failed(error, faults.fault(_ERRORS[name], error))
+                else:
+                    yield self.failed(error, faults.classify(error, data["statusCode"].count))
+
+
+AGENT = OpenCode
