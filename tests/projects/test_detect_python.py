@@ -22,14 +22,16 @@ PIP = "python3 -m venv venv && venv/bin/python -m pip install -q"
         (
             {
                 "uv.lock": "",
-                "pyproject.toml": "[project.optional-dependencies]\nci=['pytest-cov','ruff']\ngpu=['x']",
+                "pyproject.toml": "[project.optional-dependencies]\n"
+                "ci=['pytest-cov','ruff']\ngpu=['x']",
             },
             "uv run --extra ci python -m pytest && uv run --extra ci python -m ruff check .",
             "uv sync --extra ci",
         ),
         (
             {
-                "pyproject.toml": "[tool.poetry.group.qa]\noptional=true\ndependencies={mypy='*',black='*'}"
+                "pyproject.toml": "[tool.poetry.group.qa]\noptional=true\n"
+                "dependencies={mypy='*',black='*'}"
             },
             "poetry run python -m mypy . && poetry run python -m black --check .",
             "poetry install --with qa",
@@ -42,7 +44,8 @@ PIP = "python3 -m venv venv && venv/bin/python -m pip install -q"
         (
             {
                 **VENV,
-                "pyproject.toml": "[build-system]\n[tool.black]\n[project.optional-dependencies]\ntest=['pytest']",
+                "pyproject.toml": "[build-system]\n[tool.black]\n"
+                "[project.optional-dependencies]\ntest=['pytest']",
             },
             "venv/bin/python -m pytest && venv/bin/python -m black --check .",
             f"{PIP} -e '.[test]' black pytest",
@@ -54,7 +57,8 @@ PIP = "python3 -m venv venv && venv/bin/python -m pip install -q"
         ),
         (
             {
-                "pyproject.toml": "[dependency-groups]\ndev=['mypy','ruff']\n[tool.mypy]\nfiles=['a']\n[tool.ruff.format]"
+                "pyproject.toml": "[dependency-groups]\ndev=['mypy','ruff']\n"
+                "[tool.mypy]\nfiles=['a']\n[tool.ruff.format]"
             },
             "python3 -m mypy && python3 -m ruff check . && python3 -m ruff format --check .",
             None,
