@@ -89,11 +89,11 @@ class Store:
             return accepted, found, ""
         try:
             edited = Backlog.parse(found, self.layout.backlog)
+            has_new = any(item.id not in accepted for item in edited.items)
+            archived = finished_origins(self.layout, accepted) if has_new else {}
+            accepted, refusal = accept_edits(accepted, edited, archived)
         except RaufError:
-            return accepted, found, "made unreadable"
-        has_new = any(item.id not in accepted for item in edited.items)
-        archived = finished_origins(self.layout, accepted) if has_new else {}
-        accepted, refusal = accept_edits(accepted, edited, archived)
+            refusal = "made unreadable"
         return accepted, found, refusal
 
     def _read_file(self) -> bytes:

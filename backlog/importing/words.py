@@ -1,0 +1,98 @@
+"""Other tools' words for types, priorities and states."""
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, model_validator
+
+from backlog.items import ITEM_TYPES, ItemType
+from projects.schema import Record
+
+State = Literal["pending", "done", "blocked", "dropped"]
+
+_TYPES: dict[str, ItemType] = {name: name for name in ITEM_TYPES} | {
+    "defect": "bug",
+    "fix": "bugfix",
+    "enhancement": "feature",
+    "feat": "feature",
+    "story": "feature",
+    "refactoring": "refactor",
+    "tests": "test",
+    "testing": "test",
+    "docs": "chore",
+    "documentation": "chore",
+    "maintenance": "chore",
+}
+_PRIORITIES = {
+    word: priority
+    for priority, words in {
+        1: "critical highest urgent blocker",
+        2: "high major",
+        3: "medium normal",
+        4: "low lowest minor trivial",
+    }.items()
+    for word in words.split()
+}
+_STATE_WORDS: dict[State, str] = {
+    "pending": "pending open todo new ready backlog notstarted inprogress doing started hooked",
+    "done": "done closed complete completed resolved finished fixed",
+    "dropped": "cancelled canceled deleted tombstone wontfix wontdo duplicate rejected",
+}
+_STATES = {word: state for state, words in _STATE_WORDS.items() for word in words.split()}
+_NUMBER = re.compile(r"[Pp]?(-?[0-9]{1,9})(?:[.,]0+)?")
+_LIST_MARK = re.compile(r"^(?:[-*+•]|[0-9]+[.)])\s+(?:\[[ xX]\]\s+)?")
+
+
+@lru_cache(maxsize=1024)
+def plain(word: str) -> str:
+    """`In Progress`, `in_progress` and `inProgress` are one word."""
+    return "".join(filter(str.isalnum, word.casefold()))
+
+
+def type_among(words: Iterable[str]) -> ItemType | None:
+    return next((_TYPES[word] for word in map(plain, words) if word in _TYPES), None)
+
+
+def state_of(status: str) -> State:
+    """A status that is not known to mean "go ahead" holds the item back."""
+    return _STATES.get(plain(status), "blocked")
+
+
+def criteria_in(text: str) -> list[str]:
+    """One criterion for each line, without its bullet."""
+    return [_LIST_MARK.sub("", line.strip()) for line in text.splitlines() if line.strip()]
+
+
+def _priority(value: Any) -> int:
+    if number := _NUMBER.fullmatch(str(value).strip()):
+        return int(number[1])
+    if plain(str(value)) not in _PRIORITIES:
+        raise ValueError("should be a whole number, or critical, high, medium or low")
+    return _PRIORITIES[plain(str(value))]
+
+
+def _flag(value: Any) -> Any:
+    word = value.strip() if isinstance(value, str) else value
+    return word in ("x", "X", "✓") or word
+
+
+Rank = Annotated[int, BeforeValidator(_priority)]
+Flag = Annotated[bool, BeforeValidator(_flag)]
+Criteria = Annotated[list[str], BeforeValidator(lambda v: criteria_in(v) if type(v) is str else v)]
+
+
+class Foreign(Record):
+    """Another tool's record. A key may have any case or separator; an empty value is none."""
+
+    model_config = ConfigDict(alias_generator=plain, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _tidy(cls, data: Any) -> Any:
+        return tidied(data) if isinstance(data, dict) else data
+
+
+def tidied(data: dict[str, Any]) -> dict[str, Any]:
+    return {plain(key): value for key, value in data.items() if value is not None and value != ""}
