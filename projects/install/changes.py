@@ -49,8 +49,9 @@ class Changes:
         return read_bytes(path) if path.exists() else None
 
     def record(self, name: str, verb: Verb, detail: str) -> None:
+        """One line for each file: a new file stays "created" whatever is then done to it."""
         earlier = self._actions.get(name)
-        if not (earlier and earlier.action == "created"):
+        if verb == "created" or not (earlier and earlier.action == "created"):
             self._actions[name] = Action(file=name, action=verb, detail=detail)
 
     def put(self, name: str, data: bytes | None, detail: str, verb: Verb = "updated") -> None:
