@@ -1,0 +1,101 @@
+"""A report as Markdown, safe to post as the body of a pull request.
+
+Whatever a user or an agent wrote goes in a code span. Escaping is not enough: GitHub acts on
+mentions, issue references and closing keywords in escaped text, and leaves code alone.
+"""
+
+import re
+
+from loops.records.wording import local_time
+from loops.reports import figures
+from loops.reports.report import ItemReport, Report
+from loops.watching import phrases
+from loops.watching.needs import Need
+from projects.text import one_line
+
+# GitHub refuses a body of more than 65,536 characters, and the caller may add to this one.
+_SECTION_CHARACTERS = 11_000
+
+
+def report_markdown(report: Report) -> str:
+    run = report.run
+    model = f" with {_code(run.model)}" if run.model else ""
+    blocks = [
+        f"# rauf run {run.id}",
+        f"**{report.state.label}**: {figures.headline(report)}. {_code(report.reason)}".strip(),
+        *_section("Needs you", [], [_need(need) for need in report.needs_you]),
+        *_section("Landed", _header(*_LANDED), [_landed(item) for item in report.landed]),
+        *_section("Not landed", _header(*_REST), [_rest(item) for item in report.not_landed]),
+        *_section("Warnings", [], [f"- {_code(warning)}" for warning in run.warnings]),
+    ]
+    facts = {
+        "Started": _code(local_time(run.started_at)),
+        "Branch": _code(run.branch),
+        "Agent": _code(run.agent) + model,
+        "Checks": _code(run.verify) or "none for the project",
+        "Review": _code(figures.review_verdict(report)),
+        "Time": figures.elapsed(report.duration_ms),
+        "Tokens": phrases.tokens(report.spending),
+        "Cost": phrases.cost(report.spending),
+        "Backlog": report.backlog_summary and phrases.backlog_counts(report.backlog_summary),
+    }
+    blocks += _section("The run", [], [f"- {name}: {fact}" for name, fact in facts.items() if fact])
+    return "\n\n".join(blocks) + "\n"
+
+
+_EFFORT = ("Attempts", "Time", "Tokens", "Cost")
+_LANDED = ("Item", "Commit", "Diff", "Checks", *_EFFORT)
+_REST = ("Item", "Outcome", "Why", *_EFFORT)
+
+
+def _need(need: Need) -> str:
+    subject = _code(f"{need.item_id or ''} {need.title}")
+    return f"- **{need.kind.capitalize()}**: {subject} {_code(need.detail)}".rstrip()
+
+
+def _landed(item: ItemReport) -> str:
+    checks = "**unverified**" if item.unverified else figures.check_tally(item.checks)
+    # Bare, so that it becomes a link.
+    commit = re.sub(r"[^0-9a-f]", "", item.commit or "")[:10]
+    return _row(_subject(item), commit, figures.diff_size(item), checks, *_effort(item))
+
+
+def _rest(item: ItemReport) -> str:
+    return _row(_subject(item), item.label, _code(item.reason), *_effort(item))
+
+
+def _subject(item: ItemReport) -> str:
+    return _code(f"{item.id} {item.title}")
+
+
+def _effort(item: ItemReport) -> tuple[str, ...]:
+    time = figures.elapsed(item.duration_ms)
+    return str(len(item.attempts)), time, phrases.tokens(item.spending), phrases.cost(item.spending)
+
+
+def _section(title: str, header: list[str], lines: list[str]) -> list[str]:
+    kept, room = [], _SECTION_CHARACTERS
+    for line in lines:
+        if (room := room - len(line) - 1) < 0:
+            break
+        kept.append(line)
+    more = [f"And {len(lines) - len(kept):,} more; `rauf report` has them all."]
+    body = [f"## {title}", "\n".join(header + kept)] if lines else []
+    return body + (more if len(kept) < len(lines) else [])
+
+
+def _header(*titles: str) -> list[str]:
+    return [_row(*titles), _row(*["---"] * len(titles))]
+
+
+def _row(*cells: str) -> str:
+    # A table is split at bars even in code. Parsers disagree on a backslash before an escaped one.
+    escaped = (cell.replace("\\|", "\\ |").replace("|", "\\|") for cell in cells)
+    return f"| {' | '.join(escaped)} |"
+
+
+def _code(text: str | None) -> str:
+    line = one_line(text or "", 400)
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    padding = " " if "`" in line else ""
+    return line and f"{fence}{padding}{line}{padding}{fence}"

@@ -1,0 +1,87 @@
+"""A status and its parts as lines of text. Nothing here needs rich."""
+
+from collections.abc import Iterator, Sequence
+
+from loops.records.state import Lane
+from loops.records.wording import local_time
+from loops.watching import phrases
+from loops.watching.needs import Need
+from loops.watching.states import State
+from loops.watching.status import Status
+from projects.cli.output import Span, Tone
+from projects.text import listing, one_line
+
+Line = tuple[Span, ...]
+
+_NEEDS_SHOWN = 5
+
+
+def status_lines(status: Status) -> Iterator[Line]:
+    state = status.loop_state
+    yield (state.label, state.tone), (_particulars(status), "muted")
+    if status.reason:
+        yield field("Reason", one_line(status.reason, 1000))
+    if status.sleep_until:
+        yield field("Wakes" if status.live else "Resets", phrases.countdown(status.sleep_until))
+    if status.backlog_error:
+        yield field("Backlog", (f"unreadable: {one_line(status.backlog_error, 1000)}", "danger"))
+    elif state != State.NOT_INSTALLED:
+        yield field("Backlog", phrases.backlog_counts(status.backlog_summary))
+    yield from _work_lines(status)
+    if status.spending:
+        yield field("Spent", phrases.spent(status.spending))
+    if status.review_pending and not status.live:
+        yield field("Review", ("not finished", "warning"))
+    if status.needs_you:
+        yield ()
+        yield from need_lines(status.needs_you, status.next_step, _NEEDS_SHOWN)
+        yield ()
+    yield field("Next", status.next_step)
+
+
+def field(label: str, value: Span) -> Line:
+    return (f"{label:9} ", "muted"), value
+
+
+def need_lines(needs: Sequence[Need], said_later: str, limit: int | None) -> Iterator[Line]:
+    """A next step that equals `said_later` is left for the caller to print."""
+    yield (("Needs you", "strong"),)
+    for need in needs[:limit]:
+        tone: Tone = "danger" if need.kind in ("error", "blocked") else "warning"
+        yield "  ", (need.kind, tone), " ", one_line(f"{need.item_id or ''} {need.title}")
+        if need.detail:
+            yield ("    ", one_line(need.detail, 600))
+        if need.next_step not in ("", said_later):
+            yield "    ", (need.next_step, "muted")
+    if limit and len(needs) > limit:
+        yield ((f"  and {len(needs) - limit:,} more", "muted"),)
+
+
+def _particulars(status: Status) -> str:
+    budget = f" of {status.max_iterations}" if status.max_iterations else ""
+    parts = (
+        status.started_at and not status.live and local_time(status.started_at),
+        status.elapsed is not None and phrases.whole_seconds(status.elapsed),
+        status.iteration and f"iteration {status.iteration}{budget}",
+        status.state_source == "log-parsing" and "going by the log",
+    )
+    return "".join(f" · {part}" for part in parts if part)
+
+
+def _work_lines(status: Status) -> Iterator[Line]:
+    for lane in sorted(status.lanes, key=lambda lane: lane.worker):
+        label = f"Worker {lane.worker}" if (status.workers or 1) > 1 else "Now"
+        yield field(label, _lane(lane))
+    if status.current_item and not status.lanes:
+        yield field("Item", one_line(status.current_item))
+    if status.queue:
+        yield field("Queue", one_line(listing(status.queue)))
+    if status.health and status.health.stuck_warning:
+        silence = phrases.whole_seconds(status.health.seconds_since_activity)
+        yield field("Stuck?", (f"the agent has been silent for {silence}", "warning"))
+
+
+def _lane(lane: Lane) -> str:
+    subject = one_line(phrases.lane_subject(lane), 60)
+    parts = (subject, f"{lane.phase} {phrases.since(lane.started_at)}", one_line(lane.tool or ""))
+    return " · ".join(part for part in parts if part)

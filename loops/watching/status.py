@@ -1,0 +1,271 @@
+"""A loop's state, derived from its files and its lock. Only reads, and starts no process."""
+
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Literal, TypeVar
+
+from pydantic import Field
+
+from loops.records.state import (
+    Interruption,
+    IterationStatus,
+    Lane,
+    LastSignal,
+    LoopState,
+    Spending,
+)
+from loops.watching.commands import Commands
+from loops.watching.fallback import state_from_log
+from loops.watching.needs import BacklogSummary, Need, survey
+from loops.watching.states import ACTIVE, FROM_RAW, State
+from projects import clock
+from projects.errors import Exit, RaufError
+from projects.files import read_json
+from projects.layout import Layout
+from projects.run_lock import Holder, live_holder, recorded_holder
+from projects.schema import Record
+
+CRASHED = "The run ended without a word: it was killed, or the machine went down."
+
+_QUIET = timedelta(minutes=5)
+_FRESH = timedelta(seconds=60)
+
+Source = Literal["state.json", "log-parsing", "none"]
+_Stored = TypeVar("_Stored", bound=Record)
+
+
+class Lock(Record):
+    present: bool
+    pid: int | None
+    started_at: str | None
+    alive: bool
+    stale: bool
+
+
+class Health(Record):
+    stuck_warning: bool
+    iteration_fresh: bool
+    last_activity_at: str
+    seconds_since_activity: int
+
+
+class Status(Record):
+    status_schema_version: Literal["1"] = "1"
+    loop_state: State
+    state_source: Source
+    iteration: int | None
+    max_iterations: int | None
+    current_item: str | None
+    last_signal: LastSignal | None
+    started_at: str | None
+    elapsed: int | None
+    backlog_summary: BacklogSummary
+    lock: Lock | None = None
+    sleep_until: str | None = None
+    review_pending: bool | None = None
+    review_item_ids: list[str] | None = None
+    interrupted: Interruption | None = None
+    health: Health | None
+    live: bool = Field(False, description="A run is working or sleeping.")
+    run_id: str | None = None
+    reason: str | None = Field(None, description="Why the run sleeps, or why it ended early.")
+    workers: int | None = None
+    lanes: list[Lane] = Field(default_factory=list)
+    queue: list[str] = Field(default_factory=list)
+    spending: Spending | None = None
+    backlog_error: str | None = Field(None, description="With it, the counts mean nothing.")
+    needs_you: list[Need] = Field(default_factory=list)
+    next_step: str = ""
+
+    @property
+    def exit_code(self) -> Exit:
+        if self.loop_state.exit_code or self.loop_state == State.NOT_INSTALLED:
+            return self.loop_state.exit_code
+        if self.backlog_error or (self.review_pending and self.loop_state != State.PAUSED):
+            return Exit.ERROR
+        if self.backlog_summary.needs_human:
+            return Exit.NEEDS_HUMAN
+        return Exit.BLOCKED if self.needs_you else Exit.SUCCESS
+
+
+def derive_status(layout: Layout, path: str | None = None) -> Status:
+    """`path` is how suggested commands name the project, for a reader who is not in it."""
+    commands = Commands(path, layout.backlog_option)
+    if not layout.marker.exists():
+        status = _blank(State.NOT_INSTALLED)
+        status.next_step = status.loop_state.next_step(commands)
+        return status
+    status = _run_status(layout)
+    backlog = survey(layout, commands, live=status.live)
+    status.backlog_summary = backlog.summary
+    status.backlog_error = backlog.error
+    status.needs_you = backlog.needs
+    work_left = backlog.summary.workable or backlog.error or status.review_pending
+    if status.loop_state == State.LIMIT_REACHED and not work_left:
+        status.loop_state, status.reason = State.COMPLETE, None
+    status.next_step = _next_step(status, commands)
+    return status
+
+
+def is_live(layout: Layout) -> bool:
+    """Whether more events may come. Cheap enough to poll, as it leaves the backlog unread."""
+    return live_holder(layout) is not None or _run_status(layout).live
+
+
+def read_state(layout: Layout) -> LoopState | None:
+    """None if state.json is missing or invalid."""
+    return _read(LoopState, layout.state)
+
+
+def _run_status(layout: Layout) -> Status:
+    state, holder = _state_and_holder(layout)
+    source: Source = "state.json"
+    if state is None:
+        state, source = state_from_log(layout), "log-parsing"
+    if state is None or (holder and _predates(state, holder)):
+        status = _blank(State.RUNNING if holder else State.IDLE)
+    else:
+        status = _recorded(state, source)
+        _correct_for_liveness(status, state, layout, holder)
+    # A run at its weekly limit may sleep or end. One that ends writes DONE, then lets go.
+    asleep = status.loop_state == State.WEEKLY_LIMIT and holder and not layout.done.exists()
+    status.live = status.loop_state in ACTIVE or bool(asleep)
+    status.lock = _lock(layout, holder)
+    if status.live:
+        status.health = _health(layout)
+    else:
+        status.lanes, status.queue = [], []
+    if state and (started := clock.parse(status.started_at)):
+        end = clock.now() if status.live else clock.parse(state.updated_at) or started
+        status.elapsed = max(0, round((end - started).total_seconds()))
+    return status
+
+
+def _state_and_holder(layout: Layout) -> tuple[LoopState | None, Holder | None]:
+    # A run that ends between the two reads must not look as if it had crashed.
+    state = read_state(layout)
+    while (holder := live_holder(layout)) is None and (again := read_state(layout)) != state:
+        state = again
+    return state, holder
+
+
+def _predates(state: LoopState, holder: Holder) -> bool:
+    """Whether the state is an earlier run's, which a run that is starting has yet to replace."""
+    written, locked = clock.parse(state.updated_at), clock.parse(holder.started_at)
+    return bool(written and locked and written < locked)
+
+
+def _correct_for_liveness(
+    status: Status, state: LoopState, layout: Layout, holder: Holder | None
+) -> None:
+    if holder:
+        if status.state_source == "log-parsing" and not layout.done.exists():
+            status.loop_state = State.RUNNING
+    elif status.loop_state in ACTIVE and state.run_id:
+        status.loop_state, status.reason, status.sleep_until = State.ERROR, CRASHED, None
+    elif status.loop_state in ACTIVE and _gone_quiet(state, layout):
+        status.loop_state, status.reason = State.PAUSED, "No sign of life for five minutes."
+
+
+def _gone_quiet(state: LoopState, layout: Layout) -> bool:
+    """For the TypeScript rauf's files, where the want of a lock proves nothing."""
+    moments = [clock.parse(text) for text in (state.updated_at, state.sleep_until)]
+    if any(moment and clock.now() - moment <= _QUIET for moment in moments):
+        return False
+    health = _health(layout)
+    return not (health and health.iteration_fresh)
+
+
+def _blank(state: State) -> Status:
+    return Status(
+        loop_state=state,
+        state_source="none",
+        iteration=None,
+        max_iterations=None,
+        current_item=None,
+        last_signal=None,
+        started_at=None,
+        elapsed=None,
+        backlog_summary=BacklogSummary(),
+        health=None,
+    )
+
+
+def _recorded(state: LoopState, source: Source) -> Status:
+    signal = state.interrupted and f"Interrupted by {state.interrupted.signal}."
+    return Status(
+        loop_state=FROM_RAW[state.status],
+        state_source=source,
+        iteration=state.iteration if source == "state.json" else state.iteration or None,
+        max_iterations=state.max_iterations or None,
+        current_item=state.current_item,
+        last_signal=state.last_signal,
+        started_at=state.started_at,
+        elapsed=None,
+        backlog_summary=BacklogSummary(),
+        sleep_until=state.sleep_until,
+        review_pending=state.review_pending,
+        review_item_ids=state.review_item_ids,
+        interrupted=state.interrupted,
+        health=None,
+        run_id=state.run_id,
+        reason=state.error or state.reason or signal,
+        workers=state.workers,
+        lanes=state.lanes or [],
+        queue=state.queue or [],
+        spending=state.spending,
+    )
+
+
+def _lock(layout: Layout, live: Holder | None) -> Lock:
+    holder = live or recorded_holder(layout)
+    present = bool(holder) or layout.loop_lock.exists()
+    return Lock(
+        present=present,
+        pid=holder.pid if holder else None,
+        started_at=holder.started_at if holder else None,
+        alive=bool(live),
+        stale=present and not live,
+    )
+
+
+def _health(layout: Layout) -> Health | None:
+    iteration = _read(IterationStatus, layout.iteration_status)
+    if iteration is None:
+        return None
+    now = clock.now()
+    active, updated = clock.parse(iteration.last_activity_at), clock.parse(iteration.updated_at)
+    return Health(
+        stuck_warning=iteration.stuck_warning,
+        iteration_fresh=bool(updated and now - updated < _FRESH),
+        last_activity_at=iteration.last_activity_at,
+        seconds_since_activity=max(0, int((now - (active or now)).total_seconds())),
+    )
+
+
+def _next_step(status: Status, commands: Commands) -> str:
+    state, needs = status.loop_state, status.needs_you
+    if status.live:
+        waking = State.SLEEPING_LIMIT if state == State.WEEKLY_LIMIT else state
+        return waking.next_step(commands)
+    if status.backlog_error:
+        return f"Mend the backlog, or go back to its last copy with {commands('backlog restore')}."
+    if status.reason == CRASHED:
+        return State.PAUSED.next_step(commands)
+    if state == State.PAUSED_HUMAN:
+        asked = status.backlog_summary.needs_human
+        return needs[0].next_step if asked else State.PAUSED.next_step(commands)
+    if state not in (State.IDLE, State.COMPLETE):
+        return state.next_step(commands)
+    if status.review_pending:
+        return f"The review has not finished. Run it again with {commands('resume')}."
+    if status.backlog_summary.workable:
+        return State.IDLE.next_step(commands)
+    return needs[0].next_step if needs else State.COMPLETE.next_step(commands)
+
+
+def _read(model: type[_Stored], path: Path) -> _Stored | None:
+    with suppress(RaufError, FileNotFoundError):
+        return model.checked(read_json(path), path)
+    return None
