@@ -35,7 +35,7 @@ _WORDING = {
     ),
     FaultKind.MODEL: (
         r"issue with the selected model|model.?not.?found|unknown model"
-        r"|\bmodel\b.{0,80}(?:does not exist|is not (?:available|supported|found))"
+        r"|\bmodels?\b.{0,80}(?:does not exist|is not (?:available|supported|found))"
     ),
     FaultKind.OUTAGE: (
         r"rate.limit(?:ed\b|.exceeded|.reached|_error)|too many requests|overloaded_error"

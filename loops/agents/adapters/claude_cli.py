@@ -34,9 +34,9 @@ _NO_LINGERING = {"CLAUDE_CODE_DISABLE_BACKGROUND_TASKS": "1", "CLAUDE_CODE_RETRY
 _RETRIES = "5"
 _SANDBOX = {"enabled": True, "failIfUnavailable": True, "allowUnsandboxedCommands": False}
 _DENIED = [
-    f"Bash(git {options}{verb} *)"
+    f"Bash(git {form.format(verb)})"
     for verb in ("commit", "push")
-    for options in ("", "-C * ", "-c * ")
+    for form in ("{}:*", "-C * {}", "-C * {} *", "-c * {}", "-c * {} *")
 ]
 # These reach beyond the project, and the sandbox covers only Bash.
 _UNCONFINED_TOOLS = ["Read", "Edit", "Write", "WebFetch", "WebSearch"]
@@ -172,7 +172,8 @@ class ClaudeReader(JsonReader):
     def _result(self, event: Json) -> Iterator[AgentEvent]:
         text = event["result"].text
         self.fault = None
-        if kind := _ENDINGS.get(event["subtype"].text):
+        refused = FaultKind.SETUP if event["startup_failure_reason"] else None
+        if kind := _ENDINGS.get(event["subtype"].text, refused):
             self.fault = faults.fault(kind, " ".join(error.text for error in event["errors"]))
         elif event["is_error"] and text and event["terminal_reason"].text != "completed":
             yield self.failed(text, self._request_fault(text, event["api_error_status"].count))

@@ -1,6 +1,7 @@
 """OpenAI's Codex CLI."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
@@ -66,7 +67,8 @@ class CodexReader(JsonReader):
                 yield self.retrying(event["message"].text)
             case "turn.failed":
                 error = event["error"]["message"].text
-                yield self.failed(error, faults.classify(error))
+                status = re.search(r"status:? (\d{3})\b", error)
+                yield self.failed(error, faults.classify(error, int(status[1]) if status else None))
                 yield Finished()
             case "turn.completed":
                 self.fault = None

@@ -1,11 +1,13 @@
 """GitHub Copilot CLI."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from loops.agents import faults
 from loops.agents.json_lines import Json, JsonReader
 from loops.agents.program import ProgramAgent, model_flag
-from loops.agents.protocol import AgentEvent, FaultKind, Finished, Reader, Request, Said
+from loops.agents.protocol import AgentEvent, FaultKind, Finished, Reader, Reply, Request, Said
 
 _ERRORS = {
     "authentication": FaultKind.LOGIN,
@@ -50,7 +52,8 @@ class CopilotReader(JsonReader):
                 yield self.tool_started(data["toolCallId"], name, data["arguments"])
             case "tool.execution_complete":
                 output = data["result"]["content"].text or data["error"]["message"].text
-                yield self.tool_ended(data["toolCallId"], not data["success"], output)
+                failed = not data["success"] or data["shellExecution"]["exitCode"].count > 0
+                yield self.tool_ended(data["toolCallId"], failed, output)
             case "session.info" if data["infoType"].text == "model_retry":
                 yield self.retrying(data["message"].text)
             case "session.error":
@@ -61,6 +64,13 @@ class CopilotReader(JsonReader):
                     yield self.failed(error, faults.classify(error, data["statusCode"].count))
             case "result":
                 yield Finished()
+
+    def finish(self, exit_code: int, stderr_tail: str) -> Reply:
+        reply = super().finish(exit_code, stderr_tail)
+        # It carries on and exits 0, though every command fails.
+        if warning := re.search(r"Sandboxing is enabled but is not supported.*", stderr_tail):
+            return replace(reply, fault=faults.fault(FaultKind.SETUP, warning[0]))
+        return reply
 
 
 AGENT = Copilot

@@ -1,16 +1,20 @@
 """OpenCode."""
 
 import json
+import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from loops.agents import faults
 from loops.agents.json_lines import Json, JsonReader
 from loops.agents.program import ProgramAgent, model_flag
-from loops.agents.protocol import AgentEvent, FaultKind, Reader, Request
+from loops.agents.protocol import AgentEvent, FaultKind, Reader, Reply, Request
+from projects import clock
 
 # Under the key "bash" these would replace a rule of the user's instead of adding to it.
 _PERMISSIONS = {"bash*": {"git commit *": "deny", "git push *": "deny"}}
 _ERRORS = {"ProviderAuthError": FaultKind.LOGIN, "ContextOverflowError": FaultKind.TOO_LONG}
+_LOGGED = re.compile(r'^timestamp=(\S+) level=ERROR .*?\berror="((?:[^"\\\n]|\\.)*)"', re.M)
 
 
 class OpenCode(ProgramAgent):
@@ -33,8 +37,14 @@ class OpenCode(ProgramAgent):
 
 
 class OpenCodeReader(JsonReader):
+    def __init__(self) -> None:
+        super().__init__()
+        self._last_progress_ms = 0
+
     def read(self, event: Json) -> Iterable[AgentEvent]:
         part = event["part"]
+        if part:
+            self._last_progress_ms = event["timestamp"].count
         match event["type"].text:
             case "text":
                 yield self.said(part["text"].text)
@@ -57,6 +67,20 @@ class OpenCodeReader(JsonReader):
                     yield self.failed(error, faults.fault(_ERRORS[name], error))
                 else:
                     yield self.failed(error, faults.classify(error, data["statusCode"].count))
+
+    def finish(self, exit_code: int, stderr_tail: str) -> Reply:
+        """Only the log tells of an unknown model, or of a retry that was awaited in silence."""
+        reply = super().finish(exit_code, stderr_tail)
+        logged = _LOGGED.findall(stderr_tail)
+        if reply.fault or exit_code == 0 or not logged:
+            return reply
+        moment, error = clock.parse(logged[-1][0]), logged[-1][1]
+        if not moment or moment.timestamp() * 1000 < self._last_progress_ms:
+            return reply
+        found = faults.classify(error)
+        if not found and "APICallError" in error and not faults.failed_by_itself(exit_code):
+            found = faults.fault(FaultKind.OUTAGE, error)
+        return replace(reply, fault=found)
 
 
 AGENT = OpenCode

@@ -1,0 +1,36 @@
+from tests.support.model_server import ModelServer
+from tests.support.real_agents import agent_environment
+
+
+def listed(rauf, path):
+    result = rauf("agents", path, "--json")
+    assert result.code == 0
+    return {agent["id"]: agent for agent in result.json["agents"]}
+
+
+def test_a_logged_in_claude_is_ready(rauf, tmp_path, monkeypatch):
+    with ModelServer([]) as server:
+        for name, value in agent_environment("claude-cli", server.url).items():
+            monkeypatch.setenv(name, value)
+        row = rauf("agents", tmp_path).out.splitlines()[1]
+    assert " ".join(row.split()) == "claude-cli * ready tokens, cost yes Billing: API key."
+
+
+def test_missing_agents_are_listed_with_the_next_step(rauf, tmp_path):
+    agents = listed(rauf, tmp_path)
+    assert not any(agent["available"] for agent in agents.values())
+    assert agents["codex"]["authenticated"] is None
+    assert "npm install" in agents["codex"]["detail"]
+    assert [name for name, agent in agents.items() if not agent["tested"]] == ["cursor", "pi"]
+
+
+def test_the_projects_own_agent_is_the_default(rauf, project):
+    project.set_agent("true")
+    agents = listed(rauf, project.path)
+    assert [name for name, agent in agents.items() if agent["default"]] == ["generic-cli"]
+    assert agents["generic-cli"]["available"]
+
+
+def test_bad_settings_are_shown_beside_their_agent(rauf, project):
+    project.set_options(provider="codex", providerConfig={"sandboxMode": "wide"})
+    assert "sandboxMode should be" in listed(rauf, project.path)["codex"]["detail"]
