@@ -1,0 +1,77 @@
+from functools import cached_property
+
+from django.db import models
+
+from loops.records.state import Spending
+from loops.watching.states import State
+from loops.watching.status import Status
+
+
+class Project(models.Model):
+    """One backlog of a project. A stamp tells which files its part was read from."""
+
+    key = models.TextField(primary_key=True)
+    root = models.TextField(db_index=True)
+    name = models.TextField()
+    backlog = models.TextField()
+    stack = models.TextField()
+    # A broken project has an error and no status.
+    error = models.TextField()
+    status_json = models.TextField()
+    state = models.TextField()
+    live = models.BooleanField(default=False)
+    needs = models.IntegerField(default=0)
+    status_stamp = models.TextField()
+    items_stamp = models.TextField()
+    runs_stamp = models.TextField()
+
+    @cached_property
+    def status(self) -> Status | None:
+        return Status.model_validate_json(self.status_json) if self.status_json else None
+
+    @property
+    def loop_state(self) -> State:
+        return State[self.state]
+
+
+class Item(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE)
+    item_id = models.TextField()
+    title = models.TextField()
+    type = models.TextField()
+    priority = models.IntegerField()
+    status_label = models.TextField()
+    # In one case, since SQLite ignores the case of ASCII letters only.
+    words = models.TextField()
+
+
+class Run(models.Model):
+    project = models.ForeignKey(Project, models.CASCADE)
+    run_id = models.TextField(db_index=True)
+    started_at = models.TextField()
+    state = models.TextField()
+    landed = models.IntegerField()
+    not_landed = models.IntegerField()
+    first_try = models.IntegerField(help_text="Items that landed at their first attempt.")
+    duration_ms = models.IntegerField()
+    spending_json = models.TextField()
+    stamp = models.TextField()
+
+    @cached_property
+    def spending(self) -> Spending:
+        return Spending.model_validate_json(self.spending_json)
+
+    @property
+    def loop_state(self) -> State:
+        return State[self.state]
+
+
+class Attempt(models.Model):
+    run = models.ForeignKey(Run, models.CASCADE)
+    item_id = models.TextField()
+    title = models.TextField()
+    started_at = models.TextField()
+    label = models.TextField()
+    outcome = models.TextField()
+    said = models.TextField()
+    words = models.TextField()
