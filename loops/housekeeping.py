@@ -10,6 +10,7 @@ from pathlib import Path
 
 from backlog.store import Store
 from loops.records.runs import run_id_at
+from loops.workspaces.tree import SAVED_REFS
 from projects import clock
 from projects.discovery import backlog_roots
 from projects.environment import rauf_home
@@ -21,7 +22,6 @@ from projects.schema import Record
 KEEP_DAYS = 30
 KEEP_RUNS = 50
 
-_SAVED = "refs/rauf/saved/"
 _RUN_ID = re.compile(r"\d{8}-\d{6}-\d+")
 
 
@@ -62,11 +62,11 @@ def saved_work(layout: Layout, older_than_days: int | None = None) -> list[Saved
     if layout.repository is None:
         return []
     git = Git(layout.repository)
-    listed = git("for-each-ref", "--format=%(refname) %(objectname) %(subject)", _SAVED)
+    listed = git("for-each-ref", "--format=%(refname) %(objectname) %(subject)", SAVED_REFS)
     if not listed:
         return []
     wanted = dict(_claims(layout, git))
-    cutoff = None if older_than_days is None else _SAVED + _run_id_before(older_than_days)
+    cutoff = None if older_than_days is None else f"{SAVED_REFS}/{_run_id_before(older_than_days)}"
     return [
         SavedWork(ref=ref, commit=commit, subject=subject, wanted_by=wanted.get(ref))
         for ref, commit, subject in (line.split(" ", 2) for line in listed.split("\n"))

@@ -260,13 +260,13 @@ def _doubts(items: list[ItemReport], commands: Commands) -> list[Need]:
             item_id=item.id,
             title=item.title,
             detail="; ".join(item.flags),
-            next_step=f"Read its diff with {commands('backlog show', item.id, '--diff')}.",
+            next_step=f"Read its diff with {commands('backlog show', '--diff', item.id)}.",
         )
         for item in items
         if item.landed and item.flags
     ]
     if unverified := [item.id for item in items if item.unverified]:
-        set_check = Commands(commands.path)("profile set", "test", "CMD")
+        set_check = commands("profile set", "test", "CMD")
         needs.append(
             Need(
                 kind="unverified",

@@ -15,8 +15,11 @@ class Commands:
     backlog: str | None = None
 
     def __call__(self, name: str, *arguments: str) -> str:
-        words = ["rauf", *name.split(), *([self.path] if self.path else []), *arguments]
-        if self.backlog and name != "install":
+        path = [self.path] if self.path else []
+        # Only this one takes PATH first, and like `install` it knows no backlog.
+        positionals = [*path, *arguments] if name == "profile set" else [*arguments, *path]
+        words = ["rauf", *name.split(), *positionals]
+        if self.backlog and name not in ("install", "profile set"):
             words += ["--backlog", self.backlog]
         return f"`{shlex.join(words)}`"
 

@@ -49,7 +49,7 @@ _NEXT_STEPS = {
     State.SLEEPING_LIMIT: ("The run wakes by itself; {} ends it.", "loop stop"),
     State.WEEKLY_LIMIT: ("When the limit has reset, carry on with {}.", "resume"),
     State.LIMIT_REACHED: ("Carry on under a fresh budget with {}.", "resume"),
-    State.COMPLETE: ("Nothing is left to do. Add work with {}.", "backlog add"),
+    State.COMPLETE: ("Nothing is left to do. Add work with {}.", "backlog add --title TITLE"),
     State.ERROR: ("Put the cause right, then carry on with {}.", "resume"),
     State.NOT_INSTALLED: ("Set the project up with {}.", "install"),
 }

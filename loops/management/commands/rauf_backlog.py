@@ -1,4 +1,5 @@
-from backlog.cli import editing, housekeeping, importing, viewing
+from backlog.cli import editing, housekeeping, importing
+from loops.cli import show
 from projects.cli.arguments import Parser
 from projects.management.base import RaufCommand
 
@@ -7,7 +8,7 @@ class Command(RaufCommand):
     help = "List, add, edit, import and archive the items of a backlog."
 
     def configure(self, parser: Parser) -> None:
-        viewing.register(parser)
+        show.register(parser)
         editing.register(parser)
         importing.register(parser)
         housekeeping.register(parser)

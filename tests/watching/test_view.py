@@ -1,0 +1,49 @@
+import io
+import json
+
+import pytest
+from rich.cells import cell_len
+from rich.console import Console
+
+from loops.records.state import LoopState
+from loops.terminal.live import panel
+from loops.terminal.view import run_watcher
+from projects.cli.output import Output
+from tests.watching.files import ago, event_line, write_state
+
+
+def watch(out):
+    watcher = run_watcher(out)
+    watcher.started(None, [("Agent", "claude-cli"), ("Checks", "make test")])
+    watcher.event(json.loads(event_line(1, "item_selected", itemId="001", title="Parse")))
+    watcher.event(json.loads(event_line(2, "llm_text", itemId="001", text="Hm")))
+    watcher.event(json.loads(event_line(3, "warning", message="Careful")))
+    watcher.event(json.loads(event_line(4, "from_the_future")))
+    watcher.ended()
+
+
+def test_a_pipe_gets_the_briefing_and_then_the_news(capsys):
+    watch(Output())
+    lines = capsys.readouterr().out.splitlines()
+    assert lines[:3] == ["Agent   claude-cli", "Checks  make test", ""]
+    assert [line[9:] for line in lines[3:]] == ["Item 001 started: Parse", "Warning: Careful"]
+
+
+def test_quiet_keeps_only_warnings(capsys):
+    watch(Output(quiet=True))
+    assert capsys.readouterr().out[9:] == "Warning: Careful\n"
+
+
+@pytest.mark.parametrize("width", [50, 80])
+def test_the_panel_has_a_line_for_each_worker(project, width):
+    lane = {"phase": "agent", "startedAt": ago(minutes=3), "title": "[red]漢字 " + "long " * 30}
+    lanes = [lane | {"worker": n, "itemId": f"00{n}"} for n in (2, 1)]
+    counts = {"doneCount": 3, "totalCount": 8, "sleepUntil": ago(hours=-2, seconds=-20)}
+    write_state(project, "running", workers=2, lanes=lanes, queue=["007"], **counts)
+    state = LoopState.model_validate_json(project.layout.state.read_bytes())
+    console = Console(file=io.StringIO(), width=width)
+    console.print(panel(state, {"001": "Bash make"}, width))
+    _, progress, sleep, first, second, queue, totals = console.file.getvalue().splitlines()
+    assert "3/8 done" in progress and "in 2h 00m" in sleep and queue == "Queue 007"
+    assert "001 [red]漢字" in first and "Bash" in first and "002" in second
+    assert "cost unknown" in totals and cell_len(first) <= width
