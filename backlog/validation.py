@@ -89,11 +89,12 @@ def _missing_dependencies(layout: Layout, backlog: Backlog) -> Iterator[Finding]
 
 def _bad_references(item: Item, project: Path, specs: Path) -> Iterator[Finding]:
     for reference in item.spec_references or ():
-        target = Path(os.path.normpath(project / reference))
+        file = reference.partition("#")[0]
+        target = Path(os.path.normpath(project / file))
         if Path(reference).is_absolute() or not target.is_relative_to(project):
             complaint = f"refers to {reference}, which is not a relative path inside the project"
             yield _finding("error", "SPEC_PATH_INVALID", item.id, complaint)
-        elif not any(map(os.path.exists, (target, specs / reference))):
+        elif not any(map(os.path.exists, (target, specs / file))):
             complaint = f"refers to {reference}, which does not exist"
             yield _finding("error", "MISSING_SPEC", item.id, complaint)
 

@@ -9,6 +9,8 @@ from projects.cli.output import Output
 from projects.errors import Code, RaufError
 from projects.text import count, one_line
 
+_ITEMS_SHOWN = 50
+
 
 def register(parser: Parser) -> None:
     command = parser.subcommand("import", "add the tasks of a file, or GitHub issues", _import)
@@ -42,8 +44,11 @@ def _import(args: Namespace, out: Output) -> None:
         source = read_source(Path(args.file).expanduser())
     result = import_items(layout, source, args.dry_run)
     out.data(result)
-    if result.items and not args.quiet:
-        item_table(out, result.items)
+    shown = result.items if args.dry_run else result.items[:_ITEMS_SHOWN]
+    if not args.quiet:
+        item_table(out, shown)
+    if hidden := len(result.items) - len(shown):
+        out.note((f"and {hidden:,} more, which `rauf backlog list` shows", "muted"))
     for skipped in result.skipped:
         out.line(("skipped ", "muted"), one_line(f"{skipped.entry}: {skipped.reason}").lstrip(": "))
     for warning in result.warnings:

@@ -1,11 +1,12 @@
 """How items look in a terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from backlog.items import Item, Status
 from projects.cli.output import Output, Span, Tone
 from projects.text import count, listing, one_line
 
+_HEADINGS = "PRI  TYPE      TITLE"
 _TONES: dict[Status, Tone] = {
     "pending": "neutral",
     "in_progress": "info",
@@ -14,17 +15,24 @@ _TONES: dict[Status, Tone] = {
 }
 
 
-def status_span(item: Item) -> Span:
+def status_span(item: Item) -> tuple[str, Tone]:
     doubtful = item.unverified if item.status == "done" else item.needs_human or item.deferred
     return item.status_label, "warning" if doubtful else _TONES[item.status]
 
 
-def item_table(out: Output, items: Iterable[Item]) -> None:
-    rows = (
-        (item.id, status_span(item), str(item.priority), item.type, _title_and_waits(item))
-        for item in items
-    )
-    out.table(("ID", "STATUS", "PRI", "TYPE", "TITLE"), rows)
+def item_table(out: Output, items: Sequence[Item]) -> None:
+    """Most columns hold rauf's own words, so this is spared `out.table`'s care for each cell."""
+    if out.as_json or not items:
+        return
+    ids = [one_line(item.id) for item in items]
+    id_width = max(map(len, ["ID", *ids]))
+    status_width = max(map(len, {"STATUS", *(item.status_label for item in items)}))
+    spans: list[Span] = [(f"{'ID':{id_width}}  {'STATUS':{status_width}}  {_HEADINGS}", "muted")]
+    for item_id, item in zip(ids, items, strict=True):
+        label, tone = status_span(item)
+        rest = f"  {item.priority:<3}  {item.type:8}  {_title_and_waits(item)}"
+        spans += (f"\n{item_id:{id_width}}  ", (label.ljust(status_width), tone), rest)
+    out.line(*spans)
 
 
 def render_item(out: Output, item: Item) -> None:
@@ -62,5 +70,5 @@ def render_item(out: Output, item: Item) -> None:
 
 def _title_and_waits(item: Item) -> str:
     if item.status == "done" or not item.depends_on:
-        return item.title
-    return f"{item.title} (after {listing(item.depends_on, 3)})"
+        return one_line(item.title)
+    return one_line(f"{item.title} (after {listing(item.depends_on, 3)})")

@@ -10,6 +10,7 @@ from backlog.importing.source import Entry, Source, key_by_title, labelled, run_
 from backlog.importing.words import type_among
 
 _BOX = re.compile(r"\[(.?)\](?![(\[])\s*(.*)", re.DOTALL)
+_CRAMPED_BOX = re.compile(r"^([ \t]*[-*+])(?=\[[ xX]?\])", re.MULTILINE)
 _TYPE_TAG = re.compile(r"\[(\w+)\]\s+")
 _SPECKIT_TASK = re.compile(r"\**(T[0-9]{3,}[a-z]?)\**:?\s+((?:\[\w+\]\s*)*)(.*)", re.IGNORECASE)
 _SPECKIT_WAITS = re.compile(r"\(depends on ([^()]*)\)", re.IGNORECASE)
@@ -31,6 +32,7 @@ def boxes_in(text: str) -> list[Box]:
     """The outermost task boxes, leaving out those in code blocks and comments."""
     from markdown_it import MarkdownIt
 
+    text = _CRAMPED_BOX.sub(r"\1 ", text)
     lines = re.split(r"\r\n?|\n", text)
     # Lists that were pasted with an indent are far more common than indented code.
     tokens = MarkdownIt("commonmark").disable(["inline", "code"]).parse(text)

@@ -1,5 +1,6 @@
 """Tells a file's format from its extension and, for JSON and YAML, its shape."""
 
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,8 @@ def read_source(path: Path) -> Source:
         raise RaufError(
             Code.VALIDATION_ERROR, f"{path} is not saved as UTF-8.", "Save it as UTF-8."
         ) from None
-    source = reader(text, path)
+    # Text pasted from a page has no-break spaces where the syntax needs plain ones.
+    source = reader(unicodedata.normalize("NFC", text).replace("\xa0", " "), path)
     if not any(entry.title for entry in source.entries):
         raise RaufError(
             Code.VALIDATION_ERROR,

@@ -138,6 +138,7 @@ def _awaited(cell: str, keys: dict[str, str]) -> list[str]:
     awaited = []
     for name in filter(None, map(str.strip, names)):
         parts = [name] if name.casefold() in keys else name.split()
-        found = [keys.get(part.casefold()) for part in parts]
+        # A column of numbers with gaps is often exported as 1.0, 2.0.
+        found = [keys.get(part.casefold()) or keys.get(part.removesuffix(".0")) for part in parts]
         awaited += [key for key in found if key] if all(found) else [name]
     return awaited

@@ -1,0 +1,123 @@
+"""The real `gh`, which its own configuration points at a socket that the test serves."""
+
+import json
+import shutil
+import socketserver
+import tempfile
+import threading
+from http.server import BaseHTTPRequestHandler
+from pathlib import Path
+
+import pytest
+
+from tests.support.project import OUTER_ENVIRONMENT, require
+
+URL = "https://github.localhost/acme/shop/issues"
+TOOLS = Path(__file__).parents[2] / ".tools/gh/bin"
+
+
+def issue(number, body="", labels=()):
+    return {
+        "number": number,
+        "title": f"Issue {number}",
+        "body": body,
+        "url": f"{URL}/{number}",
+        "state": "OPEN",
+        "labels": {"nodes": [{"name": name} for name in labels]},
+    }
+
+
+class GraphQL(BaseHTTPRequestHandler):
+    def do_POST(self):
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        variables = request.get("variables") or {}
+        start = int(variables.get("endCursor") or variables.get("after") or 0)
+        end = start + variables.get("limit", 0)
+        total = len(self.server.issues)
+        page = {
+            "nodes": self.server.issues[start:end],
+            "pageInfo": {"hasNextPage": end < total, "endCursor": str(end)},
+        }
+        data = {"repository": {"hasIssuesEnabled": True}}
+        if "search(" in request["query"]:
+            data["search"] = page | {"issueCount": total}
+        else:
+            data["repository"]["issues"] = page | {"totalCount": total}
+        if end:
+            self.server.asked.append(variables)
+        self.send_response(self.server.status)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"data": data if end else {}}).encode())
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def github(home, monkeypatch):
+    program = shutil.which("gh", path=f"{TOOLS}:{OUTER_ENVIRONMENT['PATH']}")
+    (home / "bin/gh").symlink_to(require(program, "gh is not installed"))
+    # A socket's path may be only about 100 bytes long.
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        socketserver.UnixStreamServer(f"{folder}/api", GraphQL) as server,
+    ):
+        server.issues, server.asked, server.status = [], [], 200
+        settings = f'version: "1"\nhttp_unix_socket: {folder}/api\ntelemetry: disabled\n'
+        Path(folder, "config.yml").write_text(settings)
+        monkeypatch.setenv("GH_CONFIG_DIR", folder)
+        monkeypatch.setenv("GH_HOST", "github.localhost")
+        monkeypatch.setenv("GH_TOKEN", "made-up")
+        monkeypatch.setenv("GH_NO_UPDATE_NOTIFIER", "1")
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        yield server
+        server.shutdown()
+
+
+def test_all_pages_of_the_projects_own_repository(project, backlog, github):
+    project.git("remote", "add", "origin", "https://github.localhost/acme/shop.git")
+    body = "Blocked by #1, #2 and #900.\r\n\r\n- [x] I searched\r\n- [ ] $ make"
+    github.issues = [issue(250, body, ["bug", "P1"]), *map(issue, range(249, 0, -1))]
+    result = backlog("import", "github")
+    assert "Imported 250 items" in result.out, result.text
+    assert [(asked["owner"], asked["repo"]) for asked in github.asked] == [("acme", "shop")] * 3
+    last = project.items()["250"]
+    assert (last["type"], last["priority"], last["status"]) == ("bug", 1, "pending")
+    assert (last["issueUrl"], last["dependsOn"]) == (f"{URL}/250", ["001", "002"])
+    assert last["acceptanceCriteria"] == ["Run: make"]
+    assert "Imported 0 items" in backlog("import", "github").out
+
+
+def test_a_named_repository_and_a_label(project, backlog, github):
+    github.issues = [issue(7, "Depends on #3")]
+    result = backlog("import", "github:acme/other", "--label", "for rauf")
+    assert result.code == 0, result.text
+    assert 'label:"for rauf"' in github.asked[0]["query"]
+    assert "repo:acme/other" in github.asked[0]["query"]
+    assert project.statuses() == {"001": "blocked"}
+
+
+def test_a_search_that_github_cuts_short_is_refused(project, backlog, github):
+    github.issues = list(map(issue, range(1000)))
+    assert "limit of 999" in backlog("import", "github:acme/shop", "--label", "a").err
+    assert project.items() == {}
+
+
+def test_ghs_complaint_is_passed_on(backlog, github):
+    github.status = 401
+    result = backlog("import", "github:acme/shop")
+    assert result.code == 1 and "401" in result.err
+
+
+def test_without_gh(backlog, home, monkeypatch):
+    monkeypatch.setenv("PATH", str(home / "bin"))
+    assert "gh was not found" in backlog("import", "github").err
+
+
+def test_saved_output(imported):
+    saved = [issue(4) | {"state": "CLOSED", "labels": [{"name": "documentation"}]}]
+    [entry] = imported("issues.json", json.dumps(saved))
+    assert (entry["status"], entry["type"], entry["issueUrl"]) == ("done", "chore", f"{URL}/4")
+    imported("issues.json", "[]", "--label", "a")
+    assert imported.result.code == 2 and "--label" in imported.result.err
