@@ -8,10 +8,11 @@ from typing import Any
 
 from backlog.importing import import_items, read_source
 from backlog.store import Store
+from projects.config import DEFAULT_AGENT
 from projects.errors import Code, RaufError
 from projects.files import write_atomic, write_json
 from projects.git import Git
-from projects.install.artifacts import DEFAULT_AGENT, agent_of
+from projects.install.artifacts import agent_of
 from projects.install.changes import Changes
 from projects.install.installer import (
     BACKLOG_FILE,

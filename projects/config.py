@@ -13,6 +13,8 @@ from projects.files import dump_json, read_json, write_atomic
 from projects.locks import locked
 from projects.schema import AnyCase, Record, patched
 
+DEFAULT_AGENT = "claude-cli"
+
 
 class Config(Record):
     root_directory: str = Field(default_factory=os.getcwd)

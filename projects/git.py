@@ -1,6 +1,7 @@
 """Runs the `git` program, so that the user's hooks, filters and signing apply."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Iterable, Mapping
@@ -41,7 +42,7 @@ class Git:
             complaint = tail(result.stderr.decode(errors="replace").strip(), 1000)
             raise RaufError(
                 Code.GIT_ERROR,
-                f"`git {arguments[0]}` failed in {self.folder}: {complaint}",
+                f"`git {_verb(arguments)}` failed in {self.folder}: {complaint}",
                 "Put that right and try again.",
             )
         return os.fsdecode(result.stdout).removesuffix("\n")
@@ -50,6 +51,11 @@ class Git:
         """For a question that git answers with its exit code: the output, or None for no."""
         result = self._run(arguments, "")
         return None if result.returncode else os.fsdecode(result.stdout).removesuffix("\n")
+
+    def blob(self, name: str) -> bytes | None:
+        """A committed file as a checkout would write it."""
+        result = self._run(("cat-file", "--filters", name), "")
+        return None if result.returncode else result.stdout
 
     def commit_of(self, name: str) -> str | None:
         return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
@@ -80,7 +86,7 @@ class Git:
         except subprocess.TimeoutExpired:
             raise RaufError(
                 Code.GIT_ERROR,
-                f"`git {arguments[0]}` did not finish in {_TIMEOUT_SECONDS} s in {self.folder}.",
+                f"`git {_verb(arguments)}` took over {_TIMEOUT_SECONDS} s in {self.folder}.",
                 "Run it by hand to see what it waits for.",
             ) from None
 
@@ -88,3 +94,7 @@ class Git:
 def split_paths(output: str) -> list[str]:
     """The entries of a git listing made with `-z`."""
     return output.split("\0")[:-1]
+
+
+def _verb(arguments: tuple[str, ...]) -> str:
+    return next(word for word in arguments if re.fullmatch(r"[a-z][a-z-]*", word))

@@ -26,6 +26,13 @@ class Holder(Record):
     process_start_time: int | None
     # Only this rauf writes it; its absence marks a lock of the TypeScript one.
     state_dir: str | None = None
+    project: str | None = None
+    backlog_root: str | None = None
+
+    def layout(self) -> Layout | None:
+        if self.project is None or self.backlog_root is None:
+            return None
+        return Layout(Path(self.project), Path(self.backlog_root))
 
 
 def tree_holder(layout: Layout) -> Holder | None:
@@ -60,6 +67,8 @@ def run_lock(layout: Layout) -> Iterator[Holder]:
             started_at=clock.stamp(),
             process_start_time=_start_ticks(os.getpid()),
             state_dir=str(layout.state_dir),
+            project=str(layout.project),
+            backlog_root=str(layout.backlog_root),
         )
         records = (layout.tree_dir / "holder.json", layout.loop_lock)
         try:

@@ -10,8 +10,6 @@ from loops.agents.protocol import Agent
 from projects.errors import Code, RaufError
 from projects.text import one_line
 
-DEFAULT_AGENT = "claude-cli"
-
 
 def agent_ids() -> list[str]:
     modules = pkgutil.iter_modules(adapters.__path__)

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from loops.agents.registry import DEFAULT_AGENT, agent_class, agent_ids
-from projects.config import read_config
+from loops.agents.registry import agent_class, agent_ids
+from projects.config import DEFAULT_AGENT, read_config
 from projects.environment import user_environment
 from projects.errors import RaufError
 from projects.layout import MARKER_NAME

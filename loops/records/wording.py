@@ -73,7 +73,8 @@ def _commit_warning(event: Event) -> str:
 
 def _loop_completed(event: Event) -> str:
     questions = _optional(event, "needsHumanCount", ", {} waiting for an answer")
-    return f"Loop completed: {event['completedCount']} done, {event['blockedCount']} blocked{questions}"
+    counts = f"{event['completedCount']} done, {event['blockedCount']} blocked"
+    return f"Loop completed: {counts}{questions}"
 
 
 def _limit(event: Event) -> str:

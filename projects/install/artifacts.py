@@ -4,14 +4,13 @@ import hashlib
 import re
 import textwrap
 
-from projects.config import read_config
+from projects.config import DEFAULT_AGENT, read_config
 from projects.install import blocks
 from projects.install.changes import Changes
 from projects.install.templates import render, template
 from projects.layout import IGNORE_RULES, STATE_DIR_NAME
 from projects.marker import Marker
 
-DEFAULT_AGENT = "claude-cli"
 RULES_FILE = f"{STATE_DIR_NAME}/RAUF.md"
 REVIEW_FILE = f"{STATE_DIR_NAME}/REVIEW.md"
 

@@ -5,10 +5,11 @@ import shutil
 from pathlib import Path
 from typing import Literal
 
+from projects.config import DEFAULT_AGENT
 from projects.environment import rauf_home, user_environment
 from projects.errors import RaufError
 from projects.git import Git
-from projects.install.artifacts import DEFAULT_AGENT, agent_of
+from projects.install.artifacts import agent_of
 from projects.layout import Layout
 from projects.marker import Profile, read_marker
 from projects.profiles.detect import detect_profile

@@ -1,0 +1,156 @@
+"""`rauf loop run`, `review` and `stop`."""
+
+from argparse import SUPPRESS, Namespace
+from typing import TYPE_CHECKING, Literal
+
+from loops.cli.run_options import REVIEW_OPTIONS, add_run_options, options_of
+from loops.options import RunOptions
+from loops.records.watcher import Watcher
+from loops.records.wording import Event
+from loops.runner.stopping import request_stop, wait_until_ended
+from loops.terminal.view import run_watcher, terminal_may_be_gone
+from projects.cli.arguments import Parser, comma_list, layout_of
+from projects.cli.output import Output
+from projects.errors import Code, RaufError
+from projects.layout import Layout
+from projects.text import count, duration, listing
+
+if TYPE_CHECKING:
+    from loops.runner.run import Job
+
+EXIT_CODES = (
+    "exit codes: 0 nothing left, or stopped; 1 error; 2 refused; 3 a question waits;\n"
+    "4 a usage limit or a budget; 5 blocked items remain"
+)
+_LISTED_STEPS = 50
+
+
+def register(parser: Parser) -> None:
+    run = parser.subcommand("run", "work the backlog, one proven commit per item", _run)
+    run.epilog = EXIT_CODES
+    add_start_arguments(run)
+    run.add_argument("--dry-run", action="store_true", help="show the order and the time, no more")
+    # The TypeScript rauf needs this to commit the backlog first, which is always done here.
+    run.add_argument("--seed-backlog", action="store_true", help=SUPPRESS)
+    add_run_options(run)
+
+    review = parser.subcommand("review", "review done items and file fixes", _review)
+    add_start_arguments(review)
+    review.add_argument(
+        "--items", type=comma_list, default=[], metavar="ID,ID", help="(default: all done items)"
+    )
+    add_run_options(review, REVIEW_OPTIONS)
+
+    stop = parser.subcommand("stop", "stop the run once its current item is finished", _stop)
+    stop.add_backlog()
+    stop.add_argument("--now", action="store_true", help="stop at once; the work is kept")
+    stop.add_argument("--wait", action="store_true", help="return only when the run has ended")
+
+
+def add_start_arguments(parser: Parser) -> None:
+    parser.add_backlog()
+    add = parser.add_argument
+    add("--ndjson", action="store_true", help="print each event as a JSON line, then the result")
+    add("-v", "--verbose", action="store_true", help="also show the agent's words and tool calls")
+    add("-d", "--detached", action="store_true", help="have the server host the run")
+    add("-f", "--follow", action="store_true", help="with --detached, watch it")
+    add("--at", metavar="WHEN", help="have the server start it at a time (23:00) or later (2h)")
+
+
+def start(
+    args: Namespace,
+    out: Output,
+    layout: Layout,
+    options: RunOptions,
+    job: "Job",
+    kind: Literal["run", "resume", "review"],
+) -> int | None:
+    if args.detached or args.at:
+        from loops.cli.detached import hand_over
+
+        return hand_over(args, out, layout, options, kind)
+    if args.follow:
+        raise RaufError(Code.USAGE, "--follow goes with --detached.", "Add it, or drop --follow.")
+    from loops.runner.run import execute
+    from loops.terminal.summary import print_summary
+
+    view = _EventStream(out) if args.ndjson else run_watcher(out, verbose=args.verbose)
+    try:
+        result = execute(layout, options, [view], job)
+    except RaufError as error:
+        if args.ndjson and not out.as_json:
+            out.data_line({"error": error.to_json()})
+        raise
+    with terminal_may_be_gone():
+        if args.ndjson:
+            out.data_line(result)
+        elif out.as_json:
+            out.data(result)
+        else:
+            print_summary(out, layout, result.run_id)
+    return result.exit_code
+
+
+class _EventStream(Watcher):
+    def __init__(self, out: Output) -> None:
+        self._out = out
+
+    def event(self, event: Event) -> None:
+        with terminal_may_be_gone():
+            self._out.data_line(event)
+
+
+def _run(args: Namespace, out: Output) -> int | None:
+    layout, options = layout_of(args), options_of(args)
+    if args.dry_run:
+        _show_forecast(out, layout, options.parallel)
+        return None
+    from loops.runner.run import Job
+
+    return start(args, out, layout, options, Job(), "run")
+
+
+def _review(args: Namespace, out: Output) -> int | None:
+    from loops.runner.run import Job
+
+    job = Job(review_items=args.items)
+    return start(args, out, layout_of(args), options_of(args), job, "review")
+
+
+def _stop(args: Namespace, out: Output) -> None:
+    layout = layout_of(args)
+    running = request_stop(layout, now=args.now)
+    has_ended = args.now or args.wait
+    if has_ended:
+        wait_until_ended(running)
+    out.data({"stopped": True, "projectPath": str(running.project), "ended": has_ended})
+    if has_ended:
+        out.note("Stopped. Carry on with `rauf resume`.")
+    else:
+        out.note("The run will stop after its current item. `rauf loop stop --now` does not wait.")
+
+
+def _show_forecast(out: Output, layout: Layout, workers: int) -> None:
+    from loops.runner.forecast import forecast
+
+    plan = forecast(layout, workers)
+    out.data(plan)
+    if plan.order:
+        steps = enumerate(plan.order[:_LISTED_STEPS], 1)
+        out.table(("ORDER", "ID", "TITLE"), [(str(n), step.id, step.title) for n, step in steps])
+        if len(plan.order) > _LISTED_STEPS:
+            out.line((f"and {len(plan.order) - _LISTED_STEPS:,} more; --json lists all", "muted"))
+        out.line(("\nCritical path: ", "strong"), listing(plan.critical_path, 30), "\n")
+        times = [(str(each.workers), duration(each.seconds)) for each in plan.estimates]
+        out.table(("WORKERS", "EXPECTED TIME"), times)
+        basis = (
+            f"the mean of {count(plan.history_items, 'item')} landed here"
+            if plan.history_items
+            else "assumed, as nothing has landed here yet"
+        )
+        out.line((f"\nAt {duration(plan.seconds_per_item)} an item: {basis}.", "muted"))
+    else:
+        out.line("No item is ready to run.")
+    for label, ids in (("Blocked", plan.blocked), ("Unreachable", plan.unreachable)):
+        if ids:
+            out.line((f"{label}: ", "warning"), listing(ids))

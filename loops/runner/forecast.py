@@ -1,0 +1,125 @@
+"""What a run would do and how long it would take, without starting anything."""
+
+import heapq
+import statistics
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from pydantic import Field
+
+from backlog.archive import archived_ids
+from backlog.items import Item
+from backlog.selection import chain_lengths, id_order, unreachable_items
+from backlog.store import Store
+from loops.records.runs import Outcome, read_attempts, run_ids
+from projects.layout import Layout
+from projects.schema import Record
+
+ASSUMED_SECONDS = 300
+
+_WORKER_COUNTS = (1, 2, 4, 8)
+_RECENT_RUNS = 20
+
+
+class Step(Record):
+    id: str
+    title: str
+
+
+class Estimate(Record):
+    workers: int
+    seconds: float
+
+
+class Forecast(Record):
+    order: list[Step]
+    critical_path: list[str]
+    estimates: list[Estimate]
+    seconds_per_item: float
+    history_items: int = Field(description="Landed items behind that figure; 0 if it is assumed.")
+    blocked: list[str]
+    unreachable: list[str]
+
+
+def forecast(layout: Layout, workers: int = 1) -> Forecast:
+    """`workers` decides the order that is listed."""
+    backlog = Store(layout).read()
+    unreachable = {i.id for i in unreachable_items(backlog.items, archived_ids(layout, backlog))}
+    items = [
+        item
+        for item in backlog.items
+        if item.status in ("pending", "in_progress") and item.id not in unreachable
+    ]
+    history = _landed_durations(layout)
+    typical = statistics.mean(history) if history else ASSUMED_SECONDS
+    cost = {item.id: typical * (item.estimated_iterations or 1) for item in items}
+    return Forecast(
+        order=[Step(id=item.id, title=item.title) for item in simulate(items, cost, workers)[0]],
+        critical_path=_critical_path(items, cost),
+        estimates=[
+            Estimate(workers=count, seconds=round(simulate(items, cost, count)[1], 1))
+            for count in sorted({*_WORKER_COUNTS, workers})
+        ],
+        seconds_per_item=round(typical, 2),
+        history_items=len(history),
+        blocked=[item.id for item in backlog.items if item.status == "blocked"],
+        unreachable=sorted(unreachable, key=id_order),
+    )
+
+
+def simulate(
+    items: Sequence[Item], cost: Mapping[str, float], workers: int
+) -> tuple[list[Item], float]:
+    """The order in which the items would start, and when the last would end."""
+    by_id = {item.id: item for item in items}
+    chains = chain_lengths(items) if workers > 1 else {}
+    waits_for = {item.id: by_id.keys() & (item.depends_on or ()) for item in items}
+    dependants = _dependants(items)
+
+    def rank(item_id: str) -> tuple[int, float, tuple[int, str]]:
+        return by_id[item_id].priority, -chains.get(item_id, 0), id_order(item_id)
+
+    ready = sorted((rank(item_id), item_id) for item_id, ids in waits_for.items() if not ids)
+    running: list[tuple[float, str]] = []
+    order, now = [], 0.0
+    while ready or running:
+        while ready and len(running) < workers:
+            _, item_id = heapq.heappop(ready)
+            order.append(by_id[item_id])
+            heapq.heappush(running, (now + cost[item_id], item_id))
+        now, finished = heapq.heappop(running)
+        for item_id in dependants[finished]:
+            waits_for[item_id].discard(finished)
+            if not waits_for[item_id]:
+                heapq.heappush(ready, (rank(item_id), item_id))
+    return order, now
+
+
+def _dependants(items: Sequence[Item]) -> defaultdict[str, list[str]]:
+    dependants = defaultdict(list)
+    for item in items:
+        for dependency in dict.fromkeys(item.depends_on or ()):
+            dependants[dependency].append(item.id)
+    return dependants
+
+
+def _critical_path(items: Sequence[Item], cost: Mapping[str, float]) -> list[str]:
+    lengths, dependants = chain_lengths(items, cost), _dependants(items)
+    path: list[str] = []
+    candidates = [item.id for item in items]
+    while candidates:
+        path.append(max(candidates, key=lengths.__getitem__))
+        candidates = dependants[path[-1]]
+    return path
+
+
+def _landed_durations(layout: Layout) -> list[float]:
+    """Seconds from each item's first attempt to its landing, failed attempts included."""
+    durations = []
+    for run_id in run_ids(layout)[-_RECENT_RUNS:]:
+        spent: defaultdict[str | None, float] = defaultdict(float)
+        for attempt in read_attempts(layout, run_id):
+            spent[attempt.item_id] += attempt.duration_ms / 1000
+            if attempt.outcome == Outcome.LANDED:
+                durations.append(spent.pop(attempt.item_id))
+    return durations

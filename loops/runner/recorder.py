@@ -1,0 +1,192 @@
+"""The only writer of a run's events, log, state and records."""
+
+import json
+import os
+import threading
+from collections.abc import Sequence
+from typing import Any
+
+from loops.records.appending import AppendFile
+from loops.records.runs import Attempt, Run, RunFiles, RunResult
+from loops.records.state import Lane, LoopState, Phase, done_text
+from loops.records.watcher import Watcher
+from loops.records.wording import describe
+from projects import clock
+from projects.environment import rauf_home
+from projects.files import write_atomic, write_json
+from projects.layout import Layout
+
+_MAX_WARNINGS = 100
+# Too many, or too long, for a log that people read.
+_UNLOGGED = frozenset({"llm_text", "llm_tool_activity", "llm_token_update", "check_output"})
+
+
+class Recorder:
+    def __init__(
+        self, layout: Layout, run: Run, state: LoopState, watchers: Sequence[Watcher]
+    ) -> None:
+        self.layout = layout
+        self.run = run
+        self.files = RunFiles.of(layout, run.id)
+        self.state = state
+        self._watchers = watchers
+        self._events = AppendFile(layout.events), AppendFile(self.files.events)
+        self._log = AppendFile(layout.log)
+        self._attempts = AppendFile(self.files.attempts)
+        self._active = rauf_home() / "active" / f"{layout.key}.json"
+        self._lanes: dict[int, Lane] = {}
+        self._seq = 0
+        self._is_stale = False
+        self.lock = threading.RLock()
+
+    def start(self, briefing: list[tuple[str, str]]) -> None:
+        layout = self.layout
+        layout.done.unlink(missing_ok=True)
+        self._retire_events()
+        self._write_run()
+        self.flush(force=True)
+        entry = {
+            "stateDir": str(layout.state_dir),
+            "projectPath": str(layout.project),
+            "backlogRoot": str(layout.backlog_root),
+            "pid": os.getpid(),
+            "startedAt": self.run.started_at,
+            "status": "running",
+        }
+        write_atomic(self._active, json.dumps(entry).encode(), sync=False)
+        for watcher in self._watchers:
+            watcher.started(self.run, briefing)
+        self.emit(
+            "loop_started",
+            timestamp=self.run.started_at,
+            maxIterations=self.state.max_iterations,
+            model=self.run.model,
+            runId=self.run.id,
+        )
+        for label, value in briefing:
+            self._write_log(f"{label}: {' '.join(value.split())}")
+
+    def emit(self, kind: str, /, **payload: Any) -> None:
+        with self.lock:
+            event = {
+                "type": kind,
+                "timestamp": clock.stamp(),
+                "projectPath": str(self.layout.project),
+                **{key: value for key, value in payload.items() if value is not None},
+                "seq": self._seq,
+                "schemaVersion": "1",
+            }
+            self._seq += 1
+            for file in self._events:
+                file.write(_line(event))
+            if kind not in _UNLOGGED and (wording := describe(event)):
+                self._write_log(wording.text)
+            if kind == "warning" and len(self.run.warnings) < _MAX_WARNINGS:
+                self.run.warnings.append(payload["message"])
+            for watcher in self._watchers:
+                watcher.event(event)
+
+    def warn(self, message: str) -> None:
+        self.emit("warning", message=_encodable(message))
+
+    def record(self, attempt: Attempt) -> None:
+        with self.lock:
+            self._attempts.write(_line(attempt.to_json()))
+
+    def update(self, **changes: Any) -> None:
+        """Change the state. It is written by the next `flush`."""
+        with self.lock:
+            for name, value in changes.items():
+                if getattr(self.state, name) != value:
+                    setattr(self.state, name, value)
+                    self._is_stale = True
+
+    def enter(self, worker: int, phase: Phase, attempt: Attempt | None = None) -> None:
+        """Show what a worker is doing. Without an attempt, it goes on with the same one."""
+        with self.lock:
+            lane = None if attempt else self._lanes.get(worker)
+            lane = lane or Lane(worker=worker, phase=phase, started_at=clock.stamp())
+            if attempt:
+                lane.item_id, lane.title = attempt.item_id, attempt.title
+                lane.attempt = attempt.number
+            lane.phase, lane.tool = phase, None
+            self._lanes[worker] = lane
+            self._is_stale = True
+
+    def show_tool(self, worker: int, tool: str | None) -> None:
+        with self.lock:
+            self._lanes[worker].tool = tool
+            self._is_stale = True
+
+    def leave(self, worker: int) -> None:
+        with self.lock:
+            self._is_stale |= self._lanes.pop(worker, None) is not None
+
+    def flush(self, *, force: bool = False, sync: bool = False) -> None:
+        with self.lock:
+            if not (self._is_stale or force):
+                return
+            self._is_stale = False
+            state = self.state
+            state.lanes = [self._lanes[worker].model_copy() for worker in sorted(self._lanes)]
+            state.current_item = next((lane.item_id for lane in state.lanes if lane.item_id), None)
+            state.updated_at = clock.stamp()
+            write_json(self.layout.state, state.to_json(), sync=sync)
+            for watcher in self._watchers:
+                watcher.state(state)
+
+    def restore(self) -> bool:
+        """Write again what an agent has deleted. Returns whether the run's folder was gone."""
+        with self.lock:
+            for file in (*self._events, self._log, self._attempts):
+                file.restore()
+            was_gone = not self.files.run.exists()
+            if was_gone:
+                self._write_run()
+                self.flush(force=True)
+            return was_gone
+
+    def finish(self, result: RunResult, needs_human: list[str]) -> None:
+        self.run.ended_at, self.run.result = clock.stamp(), result
+        self._write_run()
+        self.flush(force=True, sync=True)
+        write_atomic(self.layout.done, done_text(self.state, needs_human).encode(), sync=False)
+
+    def close(self) -> None:
+        for watcher in self._watchers:
+            watcher.ended()
+        for path in (self._active, self.layout.cancel, self.layout.iteration_status):
+            path.unlink(missing_ok=True)
+        for file in (*self._events, self._log, self._attempts):
+            file.close()
+
+    def _write_run(self) -> None:
+        # Keeps the records out of git even where the project's ignore rules are older.
+        if not (ignore := self.layout.runs_dir / ".gitignore").exists():
+            write_atomic(ignore, b"*\n", sync=False)
+        write_json(self.files.run, self.run.to_json(), sync=False)
+
+    def _write_log(self, message: str) -> None:
+        line = f"[{clock.now().astimezone():%Y-%m-%d %H:%M:%S}] {message}\n"
+        self._log.write(line.encode(errors="replace"))
+
+    def _retire_events(self) -> None:
+        """Our runs keep their own copy. Those of the TypeScript rauf go where it puts them."""
+        events = self.layout.events
+        if events.exists():
+            with events.open("rb") as file:
+                first = file.readline(2**16)
+            if first and b'"runId"' not in first:
+                self.layout.archive_dir.mkdir(exist_ok=True)
+                events.rename(self.layout.archive_dir / f"{clock.file_stamp()}-{events.name}")
+            events.unlink(missing_ok=True)
+
+
+def _line(value: dict[str, Any]) -> bytes:
+    text = json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+    return text.encode(errors="replace") + b"\n"
+
+
+def _encodable(text: str) -> str:
+    """A file's name need not be valid UTF-8."""
+    return text.encode(errors="replace").decode()

@@ -1,0 +1,131 @@
+"""`rauf reset` and `rauf resume`: get a backlog ready for another run."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from pydantic import Field
+
+from backlog.editing import answer, unblock
+from backlog.items import REQUEUED
+from backlog.store import Store
+from loops.options import RunOptions
+from loops.records.runs import read_run, run_ids
+from loops.runner.preflight import usable_git
+from loops.runner.recovery import Recovery, recover
+from loops.runner.stalled import is_clean, settle_stalled
+from projects.errors import RaufError
+from projects.git import Git
+from projects.layout import Layout
+from projects.run_lock import run_lock
+from projects.schema import Record
+
+# These did their job when the last run started, or belong to its budget.
+_SPENT_OPTIONS = ("createBranch", "retryBlocked", "force", "maxIterations")
+
+
+@dataclass(frozen=True)
+class Resumption:
+    answers: Sequence[tuple[str, str]] = ()
+    retry_blocked: bool = False
+    # Start interrupted items afresh. Their work stays under its ref.
+    discard_interrupted: bool = False
+
+
+class KeptBlock(Record):
+    id: str
+    reason: str
+
+
+class InterruptedItem(Record):
+    id: str
+    title: str
+
+
+class Reconciled(Record):
+    recovered: list[str]
+    requeued: list[str]
+    kept_blocked: list[KeptBlock]
+    interrupted: list[InterruptedItem]
+    stalled_reset: int
+    lock_cleared: bool = False
+    state_cleared: bool = False
+    tree_clean: bool
+    warnings: list[str] = Field(default_factory=list)
+
+
+def last_options(layout: Layout) -> RunOptions:
+    """The options that a resumed run goes on with."""
+    with suppress(RaufError, IndexError):
+        stored = read_run(layout, run_ids(layout)[-1]).options
+        kept = {name: value for name, value in stored.items() if name not in _SPENT_OPTIONS}
+        return RunOptions.checked(kept, "The last run's options")
+    return RunOptions()
+
+
+def prepare_resume(
+    layout: Layout,
+    answers: Sequence[tuple[str, str]] = (),
+    retry_blocked: bool = False,
+    discard_interrupted: bool = False,
+) -> Reconciled:
+    """For a caller that has the run started elsewhere."""
+    git = usable_git(layout)
+    with run_lock(layout):
+        return _reconcile(layout, git, Resumption(answers, retry_blocked, discard_interrupted))
+
+
+def reset_loop(layout: Layout) -> Reconciled:
+    """Recover a dead run and forget how the last one ended."""
+    git = usable_git(layout)
+    had_lock = layout.loop_lock.exists()
+    with run_lock(layout):
+        reconciled = _reconcile(layout, git, Resumption())
+        reconciled.lock_cleared, reconciled.state_cleared = had_lock, layout.state.exists()
+        for path in (layout.state, layout.done, layout.cancel, layout.iteration_status):
+            path.unlink(missing_ok=True)
+    return reconciled
+
+
+def put_right(layout: Layout, git: Git) -> Recovery:
+    """What every run does first, with the lock held."""
+    recovery = recover(layout)
+    settle_stalled(layout, git, recovery)
+    return recovery
+
+
+def apply_resumption(layout: Layout, resumption: Resumption) -> list[str]:
+    """Returns the ids of the blocked items that are pending again."""
+    requeued = [answer(layout, item_id, text).id for item_id, text in resumption.answers]
+    if resumption.retry_blocked:
+        requeued += unblock(layout).unblocked_ids
+    with Store(layout).edit() as backlog:
+        for item in list(backlog.items):
+            if item.status == "blocked" and item.deferred:
+                requeued.append(backlog.change(item.id, **REQUEUED).id)
+            elif resumption.discard_interrupted and item.status == "pending":
+                backlog.change(item.id, saved_work=item.saved_work if item.id in requeued else None)
+    return requeued
+
+
+def _reconcile(layout: Layout, git: Git, resumption: Resumption) -> Reconciled:
+    recovery = put_right(layout, git)
+    requeued = apply_resumption(layout, resumption)
+    items = Store(layout).read().items
+    return Reconciled(
+        recovered=recovery.landed,
+        requeued=requeued,
+        kept_blocked=[
+            KeptBlock(id=item.id, reason=item.blocked_reason or "")
+            for item in items
+            if item.status == "blocked"
+        ],
+        interrupted=[
+            InterruptedItem(id=item.id, title=item.title)
+            for item in items
+            if item.id in recovery.interrupted
+        ],
+        stalled_reset=len(recovery.interrupted),
+        tree_clean=is_clean(layout, git),
+        warnings=recovery.warnings,
+    )

@@ -1,0 +1,39 @@
+"""Tells an agent's commits from the user's.
+
+Git labels each reflog entry with GIT_REFLOG_ACTION, which rauf sets for all that it starts.
+"""
+
+from projects.git import Git
+
+LABEL = "rauf-run"
+LABEL_ENV = {"GIT_REFLOG_ACTION": LABEL}
+
+_MAX_ENTRIES = 1000
+
+
+def last_outside_commit(git: Git, branch: str, base: str) -> str:
+    """Where someone outside the run last left the branch; `base` if nobody has moved it."""
+    for commit, action in _entries(git, f"refs/heads/{branch}"):
+        if commit == base or not action.startswith(LABEL):
+            return commit
+    return base
+
+
+def agent_branched_off(git: Git, base: str) -> bool:
+    """Whether the agent left the branch, and HEAD is `base` plus only the agent's own commits."""
+    entries = _entries(git, "HEAD")
+    # A commit's entry goes on with its subject; a checkout's is the label alone.
+    made = {commit for commit, action in entries if action.startswith(f"{LABEL}:")}
+    switch = next((action for _, action in entries if not action.startswith(f"{LABEL}:")), "")
+    return (
+        switch == LABEL
+        and git.is_ancestor(base, "HEAD")
+        and made.issuperset(git("rev-list", f"{base}..HEAD").split())
+    )
+
+
+def _entries(git: Git, ref: str) -> list[tuple[str, str]]:
+    """Newest first."""
+    listing = git.ask("reflog", "show", f"-n{_MAX_ENTRIES}", "--format=%H %gs", ref, "--") or ""
+    parts = (line.partition(" ") for line in listing.split("\n") if line)
+    return [(commit, action) for commit, _, action in parts]
