@@ -1,0 +1,151 @@
+"""Runs a queued start in a process of its own, which outlives the worker and the server."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from datetime import timedelta
+
+from loops.cli.run_options import flags_for
+from loops.hosting.queue import (
+    HostedFiles,
+    Queued,
+    StartFailure,
+    Ticket,
+    changing_queue,
+    read_ticket,
+    write_private,
+)
+from loops.options import RunOptions
+from loops.records.wording import local_time
+from projects import clock
+from projects.errors import Code, RaufError, explain_failure
+from projects.files import read_tail, read_text
+from projects.locks import try_lock
+from projects.run_lock import conflict, live_holder, tree_holder
+from projects.text import one_line
+
+_COMMANDS = {"run": ("loop", "run"), "review": ("loop", "review"), "resume": ("resume",)}
+# Nobody expects last night's run to begin when they open their laptop.
+_MAX_LATENESS = timedelta(hours=1)
+# A run that has just let go of its tree may still be sending notifications.
+_PATIENCE_SECONDS = 10
+
+
+def is_due(ticket: Ticket) -> bool:
+    at = clock.parse(ticket.start.at)
+    return ticket.pid is None and (at is None or at <= clock.now())
+
+
+def drop_if_missed(start: Queued) -> bool:
+    due = start.at or start.queued_at
+    if clock.now() - (clock.parse(due) or clock.now()) <= _MAX_LATENESS:
+        return False
+    message = f"The start at {local_time(due)} was missed: no server was running then."
+    _settle(start, RaufError(Code.LOOP_START_FAILED, message, "Start it again."))
+    return True
+
+
+def host(key: str, start_id: str) -> None:
+    """Start the run and stay until it ends. Does nothing if it was cancelled or has been taken."""
+    files = HostedFiles(key)
+    ticket = read_ticket(files.ticket)
+    if ticket is None or ticket.start.id != start_id:
+        return
+    start, layout = ticket.start, ticket.start.layout
+    try:
+        process = _spawn(files, ticket)
+    except (RaufError, OSError) as failure:
+        _settle(start, explain_failure(failure))
+        return
+    if process is None:
+        return
+    while process.poll() is None:
+        if (holder := live_holder(layout)) and holder.pid == process.pid:
+            _settle(start)
+            process.wait()
+            # A run takes the lock before it has made all of its checks.
+            if refusal := _printed_error(files):
+                _record_failure(start, refusal)
+            return
+        time.sleep(0.02)
+    _settle(start, _printed_error(files) or _silent_death(files, process.returncode))
+
+
+def _spawn(files: HostedFiles, ticket: Ticket) -> "subprocess.Popen[bytes] | None":
+    start, layout = ticket.start, ticket.start.layout
+    if ticket.pid:
+        return None
+    alive = try_lock(files.alive, 0 if tree_holder(layout) else _PATIENCE_SECONDS)
+    with changing_queue():
+        if read_ticket(files.ticket) != ticket:
+            if alive:
+                alive.close()
+            return None
+        if alive is None:
+            raise conflict(layout, tree_holder(layout))
+        with alive, files.output.open("wb") as output, files.errors.open("wb") as errors:
+            process = subprocess.Popen(
+                _command(start),
+                cwd=layout.project,
+                env=ticket.environment,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=errors,
+                pass_fds=[alive.fileno()],
+                start_new_session=True,
+            )
+        for path in (files.ticket, files.process):
+            write_private(path, Ticket(start=start, pid=process.pid))
+    return process
+
+
+def _command(start: Queued) -> list[str]:
+    layout = start.layout
+    words = [*_COMMANDS[start.kind], os.fspath(layout.project), "--json"]
+    if layout.backlog_option:
+        words.append(f"--backlog={layout.backlog_option}")
+    if start.review_items:
+        words.append(f"--items={','.join(start.review_items)}")
+    options = RunOptions.checked(start.options, "The queued options")
+    return [sys.executable, "-P", "-m", "rauf_site", *words, *flags_for(options)]
+
+
+def _settle(start: Queued, error: RaufError | None = None) -> None:
+    """Take the start off the queue. One that is gone was cancelled, which is no failure."""
+    path = HostedFiles(start.layout.key).ticket
+    with changing_queue():
+        ticket = read_ticket(path)
+        if ticket and ticket.start.id == start.id:
+            if error:
+                _record_failure(start, error)
+            path.unlink()
+
+
+def _record_failure(start: Queued, error: RaufError) -> None:
+    failure = StartFailure(
+        kind=start.kind, failed_at=clock.stamp(), code=error.code, message=str(error)
+    )
+    write_private(HostedFiles(start.layout.key).failure, failure)
+
+
+def _printed_error(files: HostedFiles) -> RaufError | None:
+    with suppress(ValueError):
+        match json.loads(read_text(files.output)):
+            case {"error": {"code": str(code), "message": str(message)}}:
+                return RaufError(Code(code), message)
+    return None
+
+
+def _silent_death(files: HostedFiles, exit_code: int) -> RaufError | None:
+    """A run that printed its result was merely too quick to be seen holding the lock."""
+    if read_text(files.output):
+        return None
+    last_words = one_line(read_tail(files.errors, 2000).strip().rpartition("\n")[2])
+    return RaufError(
+        Code.LOOP_START_FAILED,
+        f"The run's process ended with status {exit_code} before it began. {last_words}".strip(),
+        "Run `rauf loop run` in a terminal to see why.",
+    )

@@ -1,0 +1,147 @@
+"""Starts that wait for their time or for a free worker, one file each in `$RAUF_HOME/hosted/`.
+
+The files are the queue's truth. Huey is only told which one is due, so it never holds a key.
+`rauf status` reads them, so this module imports little.
+"""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from pydantic import Field
+
+from projects.environment import rauf_home
+from projects.errors import RaufError
+from projects.files import dump_json, read_json, write_atomic
+from projects.layout import Layout
+from projects.locks import is_locked, locked
+from projects.run_lock import live_holder
+from projects.schema import Record
+
+Kind = Literal["run", "resume", "review"]
+_Stored = TypeVar("_Stored", bound=Record)
+
+
+class Queued(Record):
+    id: str
+    kind: Kind
+    project_path: Path
+    backlog_root: Path
+    queued_at: str
+    at: str | None = Field(None, description="When it starts. Without it, as soon as it can.")
+    options: dict[str, Any] = Field(description="Those that differ from their defaults.")
+    review_items: list[str] | None = None
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.project_path, self.backlog_root)
+
+
+class Ticket(Record):
+    start: Queued
+    # The caller's, if it is not the worker's. It holds keys, and goes when the process starts.
+    environment: dict[str, str] | None = None
+    pid: int | None = None
+
+
+class StartFailure(Record):
+    """Why the last hosted start came to nothing."""
+
+    kind: Kind
+    failed_at: str
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class HostedFiles:
+    """One backlog's. `key` is its layout's."""
+
+    key: str
+
+    @property
+    def ticket(self) -> Path:
+        return queue_dir() / f"{self.key}.json"
+
+    @property
+    def process(self) -> Path:
+        """The ticket of the last process that was started."""
+        return hosted_dir() / f"{self.key}.process"
+
+    @property
+    def alive(self) -> Path:
+        """A lock that the process inherits, and so holds for as long as it lives."""
+        return hosted_dir() / f"{self.key}.lock"
+
+    @property
+    def output(self) -> Path:
+        return hosted_dir() / f"{self.key}.out"
+
+    @property
+    def errors(self) -> Path:
+        return hosted_dir() / f"{self.key}.err"
+
+    @property
+    def failure(self) -> Path:
+        return hosted_dir() / f"{self.key}.failure"
+
+
+def hosted_dir() -> Path:
+    return rauf_home() / "hosted"
+
+
+def queue_dir() -> Path:
+    return hosted_dir() / "queue"
+
+
+def changing_queue() -> AbstractContextManager[None]:
+    hosted_dir().mkdir(mode=0o700, parents=True, exist_ok=True)
+    return locked(hosted_dir() / "queue.lock")
+
+
+def queued(layout: Layout) -> Queued | None:
+    """The start that waits, or whose process has yet to take the run's lock."""
+    ticket = read_ticket(HostedFiles(layout.key).ticket)
+    return ticket.start if ticket and _is_pending(ticket) else None
+
+
+def all_queued() -> list[Queued]:
+    starts = [ticket.start for ticket in tickets() if _is_pending(ticket)]
+    return sorted(starts, key=lambda start: start.at or start.queued_at)
+
+
+def tickets() -> Iterator[Ticket]:
+    return filter(None, map(read_ticket, queue_dir().glob("*.json")))
+
+
+def start_failure(layout: Layout) -> StartFailure | None:
+    """Until another start is queued, or a run has begun or ended since."""
+    path = HostedFiles(layout.key).failure
+    failure = _read(StartFailure, path)
+    with suppress(FileNotFoundError):
+        if failure and layout.state.stat().st_mtime > path.stat().st_mtime:
+            return failure if failure.code == "LOCK_CONFLICT" and live_holder(layout) else None
+    return failure
+
+
+def read_ticket(path: Path) -> Ticket | None:
+    return _read(Ticket, path)
+
+
+def write_private(path: Path, record: Record) -> None:
+    write_atomic(path, dump_json(record.to_json()), mode=0o600)
+
+
+def _is_pending(ticket: Ticket) -> bool:
+    if ticket.pid is None:
+        return True
+    layout = ticket.start.layout
+    return is_locked(HostedFiles(layout.key).alive) and live_holder(layout) is None
+
+
+def _read(model: type[_Stored], path: Path) -> _Stored | None:
+    with suppress(RaufError, FileNotFoundError):
+        return model.checked(read_json(path), path)
+    return None

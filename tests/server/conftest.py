@@ -1,0 +1,1 @@
+from tests.support.server import server, shared_server  # noqa: F401
