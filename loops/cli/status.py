@@ -4,9 +4,9 @@ import time
 from argparse import ArgumentTypeError, Namespace
 from pathlib import Path
 
-from loops.terminal.lines import status_lines
+from loops.terminal.lines import fitted, print_lines, status_lines
 from loops.watching.commands import path_from
-from loops.watching.status import Status, derive_status
+from loops.watching.status import derive_status
 from projects.cli.arguments import Parser, project_of
 from projects.cli.output import Output
 from projects.errors import Code, Exit, RaufError
@@ -50,7 +50,7 @@ def show_status(args: Namespace, out: Output) -> int:
         return _follow(layout, path, out, args.interval)
     status = derive_status(layout, path)
     out.data(status)
-    _print(status, out)
+    print_lines(out, status_lines(status))
     return status.exit_code
 
 
@@ -62,7 +62,7 @@ def _follow(layout: Layout, path: str | None, out: Output, interval: float) -> E
 
         with live_region(out) as region:
             while (status := derive_status(layout, path)).live:
-                region.update(stacked(status_lines(status)), refresh=True)
+                region.update(stacked(fitted(status_lines(status))), refresh=True)
                 time.sleep(interval)
     shown = None
     while True:
@@ -73,16 +73,11 @@ def _follow(layout: Layout, path: str | None, out: Output, interval: float) -> E
                 out.line()
             if out.as_json:
                 out.data_line(status)
-            _print(status, out)
+            print_lines(out, status_lines(status))
             shown = essence
         if not status.live:
             return status.exit_code
         time.sleep(interval)
-
-
-def _print(status: Status, out: Output) -> None:
-    for line in status_lines(status):
-        out.line(*line)
 
 
 def _interval(text: str) -> float:

@@ -11,7 +11,7 @@ from pathlib import Path
 from loops.cli.status import add_interval, target_of
 from loops.records.watcher import Watcher
 from loops.records.wording import Event
-from loops.terminal.lines import status_lines
+from loops.terminal.lines import print_lines, status_lines
 from loops.terminal.view import PlainView, can_redraw, run_watcher
 from loops.watching.commands import path_from
 from loops.watching.events import EventReader
@@ -60,11 +60,11 @@ def follow_run(
     Returns the exit code of `rauf status` at that point.
     """
     view = _Stream(out, verbose)
+    earlier, status = read_state(layout), derive_status(layout)
+    starting = status.live and status.state_source == "none"
     with EventReader(layout.events) as reader:
-        status = derive_status(layout)
         # Until a run that is starting replaces it, the file is the last run's.
-        starting = status.live and status.state_source == "none"
-        if starting and (state := read_state(layout)) and state.run_id == reader.run_id:
+        if starting and earlier and earlier.run_id == reader.run_id:
             reader.seek(reader.end_seq())
         else:
             reader.seek(since_seq)
@@ -78,8 +78,7 @@ def follow_run(
     status = derive_status(layout, path_from(Path.cwd(), layout))
     if reader.run_id:
         out.line()
-    for line in status_lines(status):
-        out.line(*line)
+    print_lines(out, status_lines(status))
     return status.exit_code
 
 
@@ -146,7 +145,7 @@ class _Stream(PlainView):
             super().event(event)
 
     def show(self, margin: Span, text: Span) -> None:
-        self.out.line(margin, text)
+        print_lines(self.out, [(margin, text)])
 
 
 def _unread(reader: EventReader) -> Iterator[Event]:

@@ -1,6 +1,9 @@
 """A status and its parts as lines of text. Nothing here needs rich."""
 
-from collections.abc import Iterator, Sequence
+import shutil
+import sys
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
 
 from loops.records.state import Lane
 from loops.records.wording import local_time
@@ -8,17 +11,37 @@ from loops.watching import phrases
 from loops.watching.needs import Need
 from loops.watching.states import State
 from loops.watching.status import Status
-from projects.cli.output import Span, Tone
+from projects.cli.output import Output, Span, Tone
 from projects.text import listing, one_line
 
 Line = tuple[Span, ...]
 
 _NEEDS_SHOWN = 5
+_NARROWEST_COLUMN = 20
+
+
+def print_lines(out: Output, lines: Iterable[Line]) -> None:
+    for line in fitted(lines) if sys.stdout.isatty() else lines:
+        out.line(*line)
+
+
+def fitted(lines: Iterable[Line]) -> Iterator[Line]:
+    """Wrap each line's last span under itself. A command stays whole, to be copied."""
+    width = shutil.get_terminal_size().columns
+    for line in lines:
+        *margin, last = line or ("",)
+        indent = sum(len(span if isinstance(span, str) else span[0]) for span in margin)
+        text = last if isinstance(last, str) else last[0]
+        if "`rauf " not in text and _NARROWEST_COLUMN <= width - indent < len(text):
+            pieces = textwrap.wrap(text, width - indent, break_on_hyphens=False)
+            text = ("\n" + " " * indent).join(pieces)
+        yield *margin, (text if isinstance(last, str) else (text, last[1]))
 
 
 def status_lines(status: Status) -> Iterator[Line]:
     state = status.loop_state
-    yield (state.label, state.tone), (_particulars(status), "muted")
+    particulars = _particulars(status)
+    yield (state.label, state.tone), particulars and " · ", (particulars, "muted")
     if status.reason:
         yield field("Reason", one_line(status.reason, 1000))
     if status.sleep_until:
@@ -62,10 +85,10 @@ def _particulars(status: Status) -> str:
     parts = (
         status.started_at and not status.live and local_time(status.started_at),
         status.elapsed is not None and phrases.whole_seconds(status.elapsed),
-        status.iteration and f"iteration {status.iteration}{budget}",
+        bool(status.iteration) and f"iteration {status.iteration}{budget}",
         status.state_source == "log-parsing" and "going by the log",
     )
-    return "".join(f" · {part}" for part in parts if part)
+    return " · ".join(part for part in parts if part)
 
 
 def _work_lines(status: Status) -> Iterator[Line]:
@@ -83,5 +106,5 @@ def _work_lines(status: Status) -> Iterator[Line]:
 
 def _lane(lane: Lane) -> str:
     subject = one_line(phrases.lane_subject(lane), 60)
-    parts = (subject, f"{lane.phase} {phrases.since(lane.started_at)}", one_line(lane.tool or ""))
+    parts = (subject, lane.phase, one_line(lane.tool or ""), phrases.since(lane.started_at))
     return " · ".join(part for part in parts if part)

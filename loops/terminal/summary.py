@@ -6,11 +6,11 @@ from pathlib import Path
 from loops.records.wording import local_time
 from loops.reports import figures
 from loops.reports.report import ItemReport, Report, build_report
-from loops.terminal.lines import Line, field, need_lines
+from loops.terminal.lines import Line, field, need_lines, print_lines
 from loops.terminal.view import terminal_may_be_gone
 from loops.watching import phrases
 from loops.watching.commands import Commands, path_from
-from projects.cli.output import Output
+from projects.cli.output import Output, Span
 from projects.layout import Layout
 from projects.text import count, one_line
 
@@ -22,8 +22,7 @@ def print_summary(out: Output, layout: Layout, run_id: str) -> None:
     path = path_from(Path.cwd(), layout)
     report = build_report(layout, run_id, path)
     with terminal_may_be_gone():
-        for line in _summary_lines(report, Commands(path, layout.backlog_option), out.quiet):
-            out.line(*line)
+        print_lines(out, _summary_lines(report, Commands(path, layout.backlog_option), out.quiet))
 
 
 def report_lines(report: Report) -> Iterator[Line]:
@@ -92,15 +91,14 @@ def _item_line(item: ItemReport) -> Line:
     if not item.landed:
         return "  ", (item.label, "warning"), " ", subject
     commit = (item.commit or "landed")[:7]
-    return "  ", (commit, "success"), " ", subject, (" (unverified)" * item.unverified, "warning")
+    landed: Span = (f"{commit} unverified", "warning") if item.unverified else (commit, "success")
+    return "  ", landed, " ", subject
 
 
 def _item_details(item: ItemReport) -> Iterator[Line]:
-    failed = [f"Failed: {check.command}" for check in item.checks if not check.passed]
     saved = item.saved_work and not item.landed and f"Work saved at {item.saved_work}"
-    notes = [item.summary] if item.landed else [item.reason]
-    notes += [line for line in failed if line.removeprefix("Failed: ") not in (item.reason or "")]
-    yield from (("    ", one_line(note, 600)) for note in (*notes, saved) if note)
+    notes = (item.summary if item.landed else item.reason, saved)
+    yield from (("    ", one_line(note, 600)) for note in notes if note)
     facts = [
         figures.diff_size(item),
         figures.check_tally(item.checks),

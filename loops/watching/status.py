@@ -101,9 +101,10 @@ def derive_status(layout: Layout, path: str | None = None) -> Status:
     status.backlog_summary = backlog.summary
     status.backlog_error = backlog.error
     status.needs_you = backlog.needs
+    # The TypeScript rauf reports a spent budget also when the last item used it up.
     work_left = backlog.summary.workable or backlog.error or status.review_pending
-    if status.loop_state == State.LIMIT_REACHED and not work_left:
-        status.loop_state, status.reason = State.COMPLETE, None
+    if status.loop_state == State.LIMIT_REACHED and not (work_left or status.run_id):
+        status.loop_state = State.COMPLETE
     status.next_step = _next_step(status, commands)
     return status
 

@@ -45,7 +45,7 @@ def test_what_needs_the_user_comes_first(project, rauf, night):
     text = rauf("report", project.path).out
     order = ["Needs you", "Which database?", "Landed", "abcdef1", "Not landed", "refs/rauf/saved/x"]
     assert sorted(order, key=text.index) == order
-    for words in ("2 files +10 -3", "2 attempts", "002 Item 002 (unverified)", "at least $0.50"):
+    for words in ("2 files +10 -3", "2 attempts", "unverified 002", "at least $0.50"):
         assert words in text
 
 

@@ -6,6 +6,7 @@ from rich.cells import cell_len
 from rich.console import Console
 
 from loops.records.state import LoopState
+from loops.terminal.lines import field, fitted
 from loops.terminal.live import panel
 from loops.terminal.view import run_watcher
 from projects.cli.output import Output
@@ -47,3 +48,10 @@ def test_the_panel_has_a_line_for_each_worker(project, width):
     assert "3/8 done" in progress and "in 2h 00m" in sleep and queue == "Queue 007"
     assert "001 [red]漢字" in first and "Bash" in first and "002" in second
     assert "cost unknown" in totals and cell_len(first) <= width
+
+
+def test_a_long_line_wraps_under_itself_but_a_command_stays_whole(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    step = field("Next", "Carry on with `rauf resume /a/long/way/from/here`.")
+    reason, kept = fitted([field("Reason", "word " * 8), step])
+    assert reason[1] == "word word word word word word\n          word word" and kept == step

@@ -6,6 +6,7 @@ from loops.records.wording import local_time
 from loops.reports.figures import elapsed
 from loops.reports.markdown import report_markdown
 from loops.reports.report import build_report, list_runs
+from loops.terminal.lines import print_lines
 from loops.terminal.summary import report_lines
 from loops.watching import phrases
 from loops.watching.commands import path_from
@@ -44,8 +45,7 @@ def _report(args: Namespace, out: Output) -> None:
     if args.markdown:
         out.line(report_markdown(report).rstrip())
     else:
-        for line in report_lines(report):
-            out.line(*line)
+        print_lines(out, report_lines(report))
 
 
 def _sort_out_positionals(args: Namespace) -> None:
