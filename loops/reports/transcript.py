@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from loops.agents.plain_text import TextReader
 from loops.agents.protocol import AgentEvent, Reader, Retrying, Said, ToolEnded, ToolStarted
 from loops.agents.registry import create_agent
 from loops.records.runs import Attempt, RunFiles
@@ -49,17 +48,22 @@ def _reader_for(agent_id: str) -> Reader:
 
 
 def _pieces(reader: Reader, output: Path) -> Iterator[str]:
-    # A plain-text agent's words come in chunks, and any other's in whole messages.
-    gap = "" if isinstance(reader, TextReader) else "\n"
+    # Some agents' words come in fragments, so only a change of speaker breaks the line.
+    speaking = False
     with suppress(FileNotFoundError), output.open("rb") as file:
         while chunk := file.read(_CHUNK_BYTES):
-            yield "".join(_piece(event, gap) for event in reader.feed(chunk))
+            pieces = []
+            for event in reader.feed(chunk):
+                if piece := _piece(event):
+                    pieces += ["\n" if speaking != isinstance(event, Said) else "", piece]
+                    speaking = isinstance(event, Said)
+            yield "".join(pieces)
 
 
-def _piece(event: AgentEvent, gap: str) -> str:
+def _piece(event: AgentEvent) -> str:
     match event:
         case Said(text):
-            return f"{gap}{text}{gap}"
+            return text
         case ToolStarted(_, name, detail):
             return f"\n> {one_line(f'{name} {detail}', 500)}\n"
         case ToolEnded(_, failed, output):

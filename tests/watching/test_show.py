@@ -95,3 +95,9 @@ def test_a_long_transcript_keeps_its_start_and_its_end(project):
     text = transcript_of(project, "no-such-agent", "start\n" + "middle\n" * 300_000 + "end\n")
     assert text.startswith("start\n") and text.endswith("\nend") and "is left out" in text
     assert len(text) < 500_000
+
+
+def test_words_that_come_in_fragments_are_joined(project):
+    parts = ({"type": "message", "role": "assistant", "content": text} for text in ("Wri", "ting"))
+    output = "".join(json.dumps(part | {"delta": True}) + "\n" for part in parts)
+    assert transcript_of(project, "gemini", output) == "Writing"
