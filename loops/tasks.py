@@ -67,7 +67,7 @@ class Tasks:
         while not stop.wait(_POLL_SECONDS):
             try:
                 self.dispatch()
-            except Exception:
+            except Exception:  # noqa: BLE001 - Redis may come back
                 _log.exception("Could not hand a start to the queue. Trying again shortly.")
                 stop.wait(5)
 

@@ -40,12 +40,12 @@ def layout_by_id(root: Path, project_id: str, backlog: str | None = None) -> Lay
         read_marker(project)  # raises the error that says why
     if not backlog:
         return Layout.of(project)
-    return _with_files_inside(Layout.of(project, _checked_path(backlog)), root)
+    return _with_files_inside(Layout.of(project, checked_path(backlog)), root)
 
 
 def target_in_root(root: Path, path: str) -> Path:
     """A directory to install in or to create, given in full or relative to the root."""
-    project = confined(_checked_path(os.path.expanduser(path)), root)  # noqa: PTH111 - never raises
+    project = confined(checked_path(os.path.expanduser(path)), root)  # noqa: PTH111 - never raises
     return _with_files_inside(Layout.of(project), root).project
 
 
@@ -59,7 +59,7 @@ def _with_files_inside(layout: Layout, root: Path) -> Layout:
     return layout
 
 
-def _checked_path(text: str) -> Path:
+def checked_path(text: str) -> Path:
     if not _is_path(text):
         raise RaufError(
             Code.VALIDATION_ERROR, f"{one_line(text, 60)!r} cannot be a path.", "Check it."

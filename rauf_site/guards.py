@@ -20,7 +20,7 @@ Send = Callable[[Message], Awaitable[None]]
 Application = Callable[[Message, Receive, Send], Awaitable[None]]
 
 _READS = ("GET", "HEAD", "OPTIONS")
-_COOKIE_SECONDS = 365 * 24 * 3600
+_COOKIE_RULES = f"Path=/; Max-Age={365 * 24 * 3600}; HttpOnly; SameSite=Lax"
 _POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
     "form-action 'self'; frame-ancestors 'none'"
@@ -121,7 +121,7 @@ class Guard:
         path = quote("/" + request.path.lstrip("/"))
         headers = {
             "Location": f"{path}?{query}" if query else path,
-            "Set-Cookie": f"{name}={value}; Path=/; Max-Age={_COOKIE_SECONDS}; HttpOnly; SameSite=Lax",
+            "Set-Cookie": f"{name}={value}; {_COOKIE_RULES}",
         }
         await _respond(send, 303, headers, "")
 

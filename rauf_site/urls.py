@@ -1,3 +1,6 @@
 from django.urls import include, path
 
-urlpatterns = [path("", include("rauf_site.web.urls"))]
+urlpatterns = [
+    path("api/", include("rauf_site.api.root")),
+    path("", include("rauf_site.web.urls")),
+]

@@ -20,14 +20,16 @@ from loops.hosting.queue import (
 )
 from loops.options import RunOptions
 from loops.records.wording import local_time
+from loops.watching.status import read_state
 from projects import clock
+from projects.environment import rauf_home
 from projects.errors import Code, RaufError, explain_failure
 from projects.files import read_tail, read_text
+from projects.layout import Layout
 from projects.locks import try_lock
 from projects.run_lock import conflict, live_holder, tree_holder
 from projects.text import one_line
 
-_COMMANDS = {"run": ("loop", "run"), "review": ("loop", "review"), "resume": ("resume",)}
 # Nobody expects last night's run to begin when they open their laptop.
 _MAX_LATENESS = timedelta(hours=1)
 # A run that has just let go of its tree may still be sending notifications.
@@ -57,21 +59,25 @@ def host(key: str, start_id: str) -> None:
     start, layout = ticket.start, ticket.start.layout
     try:
         process = _spawn(files, ticket)
-    except (RaufError, OSError) as failure:
+    except Exception as failure:  # noqa: BLE001 - the boundary
         _settle(start, explain_failure(failure))
         return
     if process is None:
         return
     while process.poll() is None:
-        if (holder := live_holder(layout)) and holder.pid == process.pid:
+        if _has_begun(layout, process.pid):
             _settle(start)
             process.wait()
-            # A run takes the lock before it has made all of its checks.
-            if refusal := _printed_error(files):
-                _record_failure(start, refusal)
             return
         time.sleep(0.02)
     _settle(start, _printed_error(files) or _silent_death(files, process.returncode))
+
+
+def _has_begun(layout: Layout, pid: int) -> bool:
+    """A run takes the lock, makes its checks, and only then writes its state."""
+    holder = live_holder(layout)
+    state = read_state(layout) if holder and holder.pid == pid else None
+    return bool(holder and state and (state.started_at or "") >= holder.started_at)
 
 
 def _spawn(files: HostedFiles, ticket: Ticket) -> "subprocess.Popen[bytes] | None":
@@ -90,7 +96,7 @@ def _spawn(files: HostedFiles, ticket: Ticket) -> "subprocess.Popen[bytes] | Non
             process = subprocess.Popen(
                 _command(start),
                 cwd=layout.project,
-                env=ticket.environment,
+                env=_environment(ticket),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=errors,
@@ -102,9 +108,16 @@ def _spawn(files: HostedFiles, ticket: Ticket) -> "subprocess.Popen[bytes] | Non
     return process
 
 
+def _environment(ticket: Ticket) -> dict[str, str]:
+    env = dict(ticket.environment or os.environ)
+    # It may have been given relative to another directory.
+    return env | {"RAUF_HOME": str(rauf_home())} if "RAUF_HOME" in env else env
+
+
 def _command(start: Queued) -> list[str]:
     layout = start.layout
-    words = [*_COMMANDS[start.kind], os.fspath(layout.project), "--json"]
+    # A resume has been prepared by whoever queued it. What is left of it is a run.
+    words = ["loop", "review" if start.kind == "review" else "run", str(layout.project), "--json"]
     if layout.backlog_option:
         words.append(f"--backlog={layout.backlog_option}")
     if start.review_items:
@@ -115,27 +128,23 @@ def _command(start: Queued) -> list[str]:
 
 def _settle(start: Queued, error: RaufError | None = None) -> None:
     """Take the start off the queue. One that is gone was cancelled, which is no failure."""
-    path = HostedFiles(start.layout.key).ticket
+    files = HostedFiles(start.layout.key)
     with changing_queue():
-        ticket = read_ticket(path)
+        ticket = read_ticket(files.ticket)
         if ticket and ticket.start.id == start.id:
             if error:
-                _record_failure(start, error)
-            path.unlink()
-
-
-def _record_failure(start: Queued, error: RaufError) -> None:
-    failure = StartFailure(
-        kind=start.kind, failed_at=clock.stamp(), code=error.code, message=str(error)
-    )
-    write_private(HostedFiles(start.layout.key).failure, failure)
+                failure = StartFailure(
+                    kind=start.kind, failed_at=clock.stamp(), code=error.code, message=str(error)
+                )
+                write_private(files.failure, failure)
+            files.ticket.unlink()
 
 
 def _printed_error(files: HostedFiles) -> RaufError | None:
-    with suppress(ValueError):
+    with suppress(ValueError, KeyError):
         match json.loads(read_text(files.output)):
             case {"error": {"code": str(code), "message": str(message)}}:
-                return RaufError(Code(code), message)
+                return RaufError(Code[code.upper()], message)
     return None
 
 

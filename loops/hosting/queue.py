@@ -4,6 +4,7 @@ The files are the queue's truth. Huey is only told which one is due, so it never
 `rauf status` reads them, so this module imports little.
 """
 
+import json
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
@@ -12,9 +13,10 @@ from typing import Any, Literal, TypeVar
 
 from pydantic import Field
 
+from loops.records.runs import run_id_at, run_ids
 from projects.environment import rauf_home
-from projects.errors import RaufError
-from projects.files import dump_json, read_json, write_atomic
+from projects.errors import Code, RaufError
+from projects.files import read_json, write_atomic
 from projects.layout import Layout
 from projects.locks import is_locked, locked
 from projects.run_lock import live_holder
@@ -51,7 +53,7 @@ class StartFailure(Record):
 
     kind: Kind
     failed_at: str
-    code: str
+    code: Code
     message: str
 
 
@@ -117,13 +119,11 @@ def tickets() -> Iterator[Ticket]:
 
 
 def start_failure(layout: Layout) -> StartFailure | None:
-    """Until another start is queued, or a run has begun or ended since."""
-    path = HostedFiles(layout.key).failure
-    failure = _read(StartFailure, path)
-    with suppress(FileNotFoundError):
-        if failure and layout.state.stat().st_mtime > path.stat().st_mtime:
-            return failure if failure.code == "LOCK_CONFLICT" and live_holder(layout) else None
-    return failure
+    """Until another start is queued, or a run has begun since."""
+    failure = _read(StartFailure, HostedFiles(layout.key).failure)
+    if failure is None:
+        return None
+    return failure if max(run_ids(layout), default="") < run_id_at(failure.failed_at) else None
 
 
 def read_ticket(path: Path) -> Ticket | None:
@@ -131,7 +131,8 @@ def read_ticket(path: Path) -> Ticket | None:
 
 
 def write_private(path: Path, record: Record) -> None:
-    write_atomic(path, dump_json(record.to_json()), mode=0o600)
+    # The standard library's JSON, which can hold a variable whose value is not UTF-8.
+    write_atomic(path, json.dumps(record.model_dump(), default=str).encode(), mode=0o600)
 
 
 def _is_pending(ticket: Ticket) -> bool:

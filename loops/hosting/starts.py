@@ -7,6 +7,10 @@ from collections.abc import Mapping
 from contextlib import suppress
 from datetime import timedelta
 
+from pydantic.alias_generators import to_camel
+
+from backlog.store import Store
+from loops.cli.run_options import REVIEW_OPTIONS
 from loops.hosting.queue import (
     HostedFiles,
     Kind,
@@ -22,6 +26,7 @@ from loops.records.wording import local_time
 from projects import clock
 from projects.errors import Code, RaufError
 from projects.layout import Layout
+from projects.text import listing
 
 _MAX_WAIT = timedelta(days=366)
 
@@ -48,6 +53,8 @@ def queue_run(
         options=options.model_dump(mode="json", by_alias=True, exclude_defaults=True),
         review_items=review_items or None,
     )
+    if kind == "review":
+        _check_review(layout, options, review_items or [], later=bool(at))
     _check(layout, options, later=bool(at))
     files = HostedFiles(layout.key)
     ticket = Ticket(start=start, environment=dict(environment) if environment else None)
@@ -93,11 +100,22 @@ def _check(layout: Layout, options: RunOptions, later: bool) -> None:
             raise
 
 
+def _check_review(layout: Layout, options: RunOptions, item_ids: list[str], later: bool) -> None:
+    from loops.runner.review import items_to_review
+
+    given = options.model_dump(exclude_defaults=True)
+    if foreign := [to_camel(name) for name in given if name not in REVIEW_OPTIONS]:
+        message = f"A review has no use for {listing(foreign)}."
+        raise RaufError(Code.VALIDATION_ERROR, message, "Leave that out.")
+    if not later:
+        items_to_review(layout, Store(layout).read().items, item_ids)
+
+
 def _start_time(typed: str) -> str:
     now = clock.now()
     try:
         moment = moment_after(now, typed)
-    except ValueError as error:
+    except (ValueError, OverflowError) as error:
         raise RaufError(Code.VALIDATION_ERROR, f"The start time: {error}.", "Correct it.") from None
     if not now <= moment <= now + _MAX_WAIT:
         raise RaufError(

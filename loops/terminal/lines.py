@@ -46,6 +46,7 @@ def status_lines(status: Status) -> Iterator[Line]:
         yield field("Reason", one_line(status.reason, 1000))
     if status.sleep_until:
         yield field("Wakes" if status.live else "Resets", phrases.countdown(status.sleep_until))
+    yield from _hosting_lines(status)
     if status.backlog_error:
         yield field("Backlog", (f"unreadable: {one_line(status.backlog_error, 1000)}", "danger"))
     elif state != State.NOT_INSTALLED:
@@ -89,6 +90,15 @@ def _particulars(status: Status) -> str:
         status.state_source == "log-parsing" and "going by the log",
     )
     return " · ".join(part for part in parts if part)
+
+
+def _hosting_lines(status: Status) -> Iterator[Line]:
+    if start := status.queued:
+        when = f"at {phrases.countdown(start.at)}" if start.at else "as soon as a worker is free"
+        yield field("Queued", (f"a {start.kind}, {when}", "info"))
+    if failure := status.start_failure:
+        cause = one_line(f"{local_time(failure.failed_at)}: {failure.message}", 1000)
+        yield field("No start", (cause, "danger"))
 
 
 def _work_lines(status: Status) -> Iterator[Line]:

@@ -7,6 +7,7 @@ from typing import Literal, TypeVar
 
 from pydantic import Field
 
+from loops.hosting.queue import Queued, StartFailure, queued, start_failure
 from loops.records.state import (
     Interruption,
     IterationStatus,
@@ -74,6 +75,8 @@ class Status(Record):
     lanes: list[Lane] = Field(default_factory=list)
     queue: list[str] = Field(default_factory=list)
     spending: Spending | None = None
+    queued: Queued | None = Field(None, description="A start that waits for the server.")
+    start_failure: StartFailure | None = None
     backlog_error: str | None = Field(None, description="With it, the counts mean nothing.")
     needs_you: list[Need] = Field(default_factory=list)
     next_step: str = ""
@@ -96,7 +99,10 @@ def derive_status(layout: Layout, path: str | None = None) -> Status:
         status = _blank(State.NOT_INSTALLED)
         status.next_step = status.loop_state.next_step(commands)
         return status
+    # Asked first, or a run that begins meanwhile would look neither queued nor live.
+    waiting = queued(layout)
     status = _run_status(layout)
+    status.queued, status.start_failure = waiting, start_failure(layout)
     backlog = survey(layout, commands, live=status.live)
     status.backlog_summary = backlog.summary
     status.backlog_error = backlog.error
@@ -250,6 +256,8 @@ def _next_step(status: Status, commands: Commands) -> str:
     if status.live:
         waking = State.SLEEPING_LIMIT if state == State.WEEKLY_LIMIT else state
         return waking.next_step(commands)
+    if status.queued:
+        return f"The run begins if the server is running; {commands('loop stop')} cancels it."
     if status.backlog_error:
         return f"Mend the backlog, or go back to its last copy with {commands('backlog restore')}."
     if status.reason == CRASHED:
