@@ -1,27 +1,57 @@
 """The user's settings, in `$RAUF_HOME/config.json`."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from projects.environment import rauf_home
+from projects.errors import Code, RaufError
 from projects.files import dump_json, read_json, write_atomic
 from projects.locks import locked
 from projects.schema import AnyCase, Record, patched
 
 DEFAULT_AGENT = "claude-cli"
 
+_SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]{0,19}://")
+
+
+def _url_list(value: Any) -> list[str] | None:
+    urls = value.split() if isinstance(value, str) else value or []
+    if isinstance(urls, list) and all(isinstance(u, str) and _SCHEME.match(u) for u in urls):
+        return urls or None
+    # Not a ValueError, whose report would quote the secret.
+    raise RaufError(
+        Code.VALIDATION_ERROR,
+        "notifyUrls should be a list of URLs such as ntfy://topic.",
+        f"Correct the value, or {config_path()} if it is there.",
+    )
+
 
 class Config(Record):
-    root_directory: str = Field(default_factory=os.getcwd)
+    # "." is wherever rauf is started.
+    root_directory: str = "."
     port: int = Field(5173, ge=1, le=65535)
     theme: Annotated[Literal["light", "dark", "system"], AnyCase] = "system"
     default_provider: str | None = None
     providers: dict[str, dict[str, Any]] | None = None
+    notify_command: str | None = None
+    notify_urls: Annotated[list[str] | None, BeforeValidator(_url_list)] = None
+
+    def masked(self) -> "Config":
+        """For showing. A command that notifies may hold a secret URL too."""
+        urls = self.notify_urls and [masked_url(url) for url in self.notify_urls]
+        command = self.notify_command and "…"
+        return self.model_copy(update={"notify_urls": urls, "notify_command": command})
+
+
+def masked_url(url: str) -> str:
+    """Any part after the scheme may be the secret, even the host."""
+    return f"{url.partition('://')[0]}://…"
 
 
 def config_path() -> Path:

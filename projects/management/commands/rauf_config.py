@@ -1,3 +1,4 @@
+import json
 from argparse import Namespace
 from pathlib import Path
 
@@ -28,7 +29,7 @@ class Command(RaufCommand):
 
 
 def _list(args: Namespace, out: Output) -> None:
-    config = read_config()
+    config = read_config().masked()
     out.data(config)
     values = dict.fromkeys(_KEYS) | config.to_json()
     # Their settings may hold keys, which only `get providers` shows.
@@ -44,11 +45,16 @@ def _get(args: Namespace, out: Output) -> None:
 
 def _set(args: Namespace, out: Output) -> None:
     key = known_key(args.key, _KEYS)
-    text = _directory(args.value) if key == "rootDirectory" else args.value
+    text = args.value.strip()
+    if text and key == "rootDirectory":
+        text = _directory(text)
+    elif key == "notifyUrls" and not text.startswith("["):
+        text = json.dumps(text.split())
     with edit_config() as config:
         set_field(config, key, text)
-    out.data({"key": key, "value": config.to_json().get(key)})
-    out.note(f"Set {key}.")
+    out.data({"key": key, "value": config.masked().to_json().get(key)})
+    is_notifier = args.value.strip() and key.startswith("notify")
+    out.note(f"Set {key}." + (" Try it with `rauf notify`." if is_notifier else ""))
 
 
 def _directory(text: str) -> str:
