@@ -32,6 +32,7 @@ def register(parser: Parser, show_handler: Handler | None = None) -> None:
     command.add_argument(
         "--specs-dir", metavar="DIR", help="also check that the items' spec references exist"
     )
+    command.set_defaults(validator=validate)
 
 
 def show(args: Namespace, out: Output) -> None:
@@ -64,7 +65,7 @@ def _totals(items: list[Item]) -> str:
 
 
 def _validate(args: Namespace, out: Output) -> int:
-    result = validate(layout_of(args), args.specs_dir)
+    result = args.validator(layout_of(args), args.specs_dir)
     out.data(result)
     errors = [finding for finding in result.findings if finding.severity == "error"]
     for finding in errors:

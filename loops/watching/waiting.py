@@ -13,7 +13,7 @@ from projects.layout import Layout
 from projects.schema import Record
 from projects.text import one_line
 
-_ENDINGS = ("loop_error", "loop_paused", "loop_completed", "loop_cancelled", "loop_interrupted")
+ENDINGS = ("loop_error", "loop_paused", "loop_completed", "loop_cancelled", "loop_interrupted")
 _SIGNIFICANT = frozenset(
     (
         "item_completed",
@@ -22,7 +22,7 @@ _SIGNIFICANT = frozenset(
         "commit_warning",
         "llm_stuck_warning",
         "review_failed",
-        *_ENDINGS,
+        *ENDINGS,
     )
 )
 _LONG_SLEEP = timedelta(minutes=15)
@@ -71,7 +71,7 @@ def wait_for_event(
             time.sleep(min(interval, left))
         next_seq, seen_run, changed = cursor.next_seq, cursor.run_id, cursor.run_changed
         if event:
-            live = _outlives(layout, _WIND_UP_SECONDS if event["type"] in _ENDINGS else 0)
+            live = _outlives(layout, _WIND_UP_SECONDS if event["type"] in ENDINGS else 0)
         terminal = not live and next(cursor.significant(), None) is None
     status = derive_status(layout)
     progress = Progress(done=status.backlog_summary.done, total=status.backlog_summary.total)
@@ -107,7 +107,7 @@ class _Cursor:
             for event in self._batch:
                 if event["seq"] >= self.next_seq:
                     self.next_seq = event["seq"] + 1
-                    if _is_significant(event):
+                    if is_significant(event):
                         yield event
             if not (batch := self._reader.read()):
                 return
@@ -117,7 +117,7 @@ class _Cursor:
                 self.run_id, self.next_seq = self._reader.run_id, 0
 
 
-def _is_significant(event: Event) -> bool:
+def is_significant(event: Event) -> bool:
     if event["type"] == "usage_limit_hit":
         return event.get("limitType") == "7d"
     if event["type"] == "sleep_start":

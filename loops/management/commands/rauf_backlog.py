@@ -1,5 +1,5 @@
 from backlog.cli import editing, housekeeping, importing
-from loops.cli import show
+from loops.cli import plan, show
 from projects.cli.arguments import Parser
 from projects.management.base import RaufCommand
 
@@ -9,6 +9,7 @@ class Command(RaufCommand):
 
     def configure(self, parser: Parser) -> None:
         show.register(parser)
+        plan.register_run_criteria(parser)
         editing.register(parser)
         importing.register(parser)
         housekeeping.register(parser)

@@ -1,0 +1,69 @@
+"""Commands that belong to no item. Like an attempt's, they leave no process behind."""
+
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from loops.processes.supervisor import Command, Sink, Supervisor
+from loops.workspaces.outfitter import new_tag
+from projects.text import duration, one_line, tail
+
+_KEPT_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int
+    output: str
+    errors: str
+    seconds: float
+    # It was ended, for its time or on request. It may still have exited with 0.
+    was_cut: bool
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0 and not self.was_cut
+
+    @property
+    def ending(self) -> str:
+        if self.was_cut:
+            return f"was ended after {duration(self.seconds)}"
+        return f"exited with {self.exit_code}"
+
+    @property
+    def last_words(self) -> str:
+        return one_line(tail(f"{self.output}\n{self.errors}".strip(), 500), 500)
+
+
+@contextmanager
+def supervised() -> Iterator[Supervisor]:
+    with closing(Supervisor(new_tag(), 0, Path(os.devnull))) as supervisor:
+        yield supervisor
+
+
+def run_once(
+    command: Command, seconds: float, must_stop: Callable[[], bool] = lambda: False
+) -> Finished:
+    output, errors = bytearray(), bytearray()
+    started, was_cut = time.monotonic(), False
+
+    def should_stop() -> bool:
+        nonlocal was_cut
+        was_cut = must_stop() or time.monotonic() - started > seconds
+        return was_cut
+
+    with supervised() as supervisor:
+        code = supervisor.run(command, should_stop, keep_end(output), keep_end(errors))
+    said, complaint = (stream.decode(errors="replace") for stream in (output, errors))
+    return Finished(code, said, complaint, time.monotonic() - started, was_cut)
+
+
+def keep_end(kept: bytearray) -> Sink:
+    def collect(chunk: bytes) -> None:
+        kept.extend(chunk)
+        del kept[:-_KEPT_BYTES]
+
+    return collect
