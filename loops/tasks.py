@@ -3,12 +3,12 @@
 import logging
 import os
 import threading
-from collections.abc import Callable
+import zlib
 
 from huey import Huey, RedisHuey, SqliteHuey
 from huey.consumer import Consumer, Worker
 
-from loops.hosting import host
+from loops.hosting import host, plans
 from loops.hosting.queue import tickets
 from projects.environment import rauf_home
 from projects.errors import Code, RaufError
@@ -39,7 +39,8 @@ class Tasks:
     def __init__(self) -> None:
         self.in_redis = bool(os.environ.get(QUEUE_URL))
         self._huey = _redis(os.environ[QUEUE_URL]) if self.in_redis else _sqlite()
-        self._host_run: Callable[[str, str], object] = self._huey.task()(host.host)
+        self._host = self._huey.task()(host.host)
+        self._make_plan = self._huey.task()(plans.make_plan)
         self._sent: set[str] = set()
 
     def consumer(self) -> Consumer:
@@ -55,13 +56,18 @@ class Tasks:
         )
 
     def dispatch(self) -> None:
-        """Tell the workers of each start that has become due. Telling them twice does no harm."""
-        due = {ticket.start.id: ticket.start for ticket in tickets() if host.is_due(ticket)}
-        self._sent &= due.keys()
-        for start_id, start in due.items():
-            if start_id not in self._sent and not host.drop_if_missed(start):
-                self._host_run(start.layout.key, start_id)
-                self._sent.add(start_id)
+        """Tell the workers of each start or plan that is due. Telling them twice is harmless."""
+        starts = [ticket.start for ticket in tickets() if host.is_due(ticket)]
+        proposals = list(plans.waiting_plans())
+        self._sent &= {start.id for start in starts} | {own_id for _, own_id in proposals}
+        for start in starts:
+            if start.id not in self._sent and not host.drop_if_missed(start):
+                self._host(start.layout.key, start.id)
+                self._sent.add(start.id)
+        for key, proposal_id in proposals:
+            if proposal_id not in self._sent:
+                self._make_plan(key, proposal_id)
+                self._sent.add(proposal_id)
 
     def dispatch_until(self, stop: threading.Event) -> None:
         while not stop.wait(_POLL_SECONDS):
@@ -79,10 +85,13 @@ def _sqlite() -> Huey:
 
 
 def _redis(url: str) -> Huey:
-    from redis import RedisError
+    from redis import ConnectionPool, RedisError
 
+    # Workers of another home could not see this one's files, and would drop its starts.
+    name = f"rauf{zlib.crc32(bytes(rauf_home().resolve()))}"
     try:
-        huey = RedisHuey("rauf", url=url, results=False, socket_connect_timeout=5)
+        pool = ConnectionPool.from_url(url, socket_connect_timeout=5)
+        huey = RedisHuey(name, connection_pool=pool, results=False)
         huey.pending_count()
     except (RedisError, ValueError) as error:
         raise RaufError(

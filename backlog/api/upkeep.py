@@ -110,7 +110,11 @@ def import_file(layout: Layout, body: ImportBody) -> Imported:
 
 @routes.post("/projects/{id}/backlog/import/github")
 def import_issues(layout: Layout, body: IssueImportBody) -> Imported:
-    source = read_issues(layout.project, body.repository, body.labels)
+    try:
+        source = read_issues(layout.project, body.repository, body.labels)
+    except RaufError as error:
+        # That gh is missing or not logged in is no fault of the server's.
+        raise RaufError(Code.CONFLICT, error.message, error.hint) from None
     return import_items(layout, source, body.dry_run)
 
 

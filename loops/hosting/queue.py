@@ -89,6 +89,19 @@ class HostedFiles:
     def failure(self) -> Path:
         return hosted_dir() / f"{self.key}.failure"
 
+    @property
+    def proposal(self) -> Path:
+        return hosted_dir() / f"{self.key}.proposal"
+
+    @property
+    def plan_ticket(self) -> Path:
+        return queue_dir() / f"{self.key}.plan"
+
+    @property
+    def planning(self) -> Path:
+        """A lock that the worker holds while it makes the plan."""
+        return hosted_dir() / f"{self.key}.planning"
+
 
 def hosted_dir() -> Path:
     return rauf_home() / "hosted"
@@ -120,14 +133,14 @@ def tickets() -> Iterator[Ticket]:
 
 def start_failure(layout: Layout) -> StartFailure | None:
     """Until another start is queued, or a run has begun since."""
-    failure = _read(StartFailure, HostedFiles(layout.key).failure)
+    failure = read_record(StartFailure, HostedFiles(layout.key).failure)
     if failure is None:
         return None
     return failure if max(run_ids(layout), default="") < run_id_at(failure.failed_at) else None
 
 
 def read_ticket(path: Path) -> Ticket | None:
-    return _read(Ticket, path)
+    return read_record(Ticket, path)
 
 
 def write_private(path: Path, record: Record) -> None:
@@ -142,7 +155,7 @@ def _is_pending(ticket: Ticket) -> bool:
     return is_locked(HostedFiles(layout.key).alive) and live_holder(layout) is None
 
 
-def _read(model: type[_Stored], path: Path) -> _Stored | None:
+def read_record(model: type[_Stored], path: Path) -> _Stored | None:
     with suppress(RaufError, FileNotFoundError):
         return model.checked(read_json(path), path)
     return None

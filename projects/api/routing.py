@@ -82,7 +82,7 @@ class Routes:
             self.router.add_api_operation(
                 path,
                 [method],
-                _adapted(view, status, paged),
+                _adapted(view, status, paged, is_read=method == "GET"),
                 response={status: _envelope(returned), **_FAILURES},
                 operation_id=view.__name__,
                 by_alias=True,
@@ -103,7 +103,9 @@ def _envelope(data: Any) -> Any:
     return Envelope[data]
 
 
-def _adapted(view: Callable[..., Any], status: int, paged: str | None) -> Callable[..., Any]:
+def _adapted(
+    view: Callable[..., Any], status: int, paged: str | None, is_read: bool
+) -> Callable[..., Any]:
     """`view` as ninja wants it: with a request, and with only what a client sends as parameters."""
     signature = inspect.signature(view)
     wanted = signature.parameters
@@ -112,7 +114,7 @@ def _adapted(view: Callable[..., Any], status: int, paged: str | None) -> Callab
         added["id"] = str
     if "layout" in wanted:
         added["which"] = Query[_WhichBacklog]
-    if paged or get_origin(signature.return_annotation) is list:
+    if is_read and (paged or get_origin(signature.return_annotation) is list):
         added["paging"] = Query[_Paging]
 
     @wraps(view)

@@ -70,6 +70,7 @@ def test_options_are_replaced_and_unknown_ones_kept(api):
 def test_secrets_in_the_config_are_neither_shown_nor_erased(api):
     path = api.server.home / "config.json"
     secrets = {"providers": {"codex": {"env": {"KEY": "s3cret"}}}, "notifyUrls": ["json://s3cret"]}
+    secrets["notifyCommand"] = "echo s3cret"
     path.write_text(json.dumps(secrets))
     try:
         shown = api("GET", "/api/config")
@@ -78,6 +79,8 @@ def test_secrets_in_the_config_are_neither_shown_nor_erased(api):
         api("PUT", "/api/config", {"port": 6000})
         stored = json.loads(path.read_text())
         assert stored | secrets | {"theme": "dark", "port": 6000} == stored
+        api("PUT", "/api/config", {"notifyUrls": [*shown["notifyUrls"], "ntfy://new"]})
+        assert json.loads(path.read_text())["notifyUrls"] == ["json://s3cret", "ntfy://new"]
         api("PUT", "/api/config", {"providers": {"codex": {"env": None, "extraArgs": ["-x"]}}})
         assert json.loads(path.read_text())["providers"] == {"codex": {"extraArgs": ["-x"]}}
         assert api.refusal(400, "PUT", "/api/config", {"rootDirectory": "x"}) == "VALIDATION_ERROR"
