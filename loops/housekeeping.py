@@ -10,13 +10,15 @@ from pathlib import Path
 
 from backlog.store import Store
 from loops.records.runs import run_id_at
+from loops.workspaces.journal import journal_path
+from loops.workspaces.pool import Slot, existing_slots
 from loops.workspaces.tree import SAVED_REFS
 from projects import clock
 from projects.discovery import backlog_roots
 from projects.environment import rauf_home
 from projects.git import Git, split_paths
 from projects.layout import MARKER_NAME, Layout
-from projects.run_lock import run_lock
+from projects.run_lock import run_lock, tree_holder
 from projects.schema import Record
 
 KEEP_DAYS = 30
@@ -82,6 +84,21 @@ def remove_saved_work(layout: Layout, refs: Sequence[str]) -> list[SavedWork]:
         orders = "".join(f"delete {work.ref} {work.commit}\n" for work in doomed)
         Git(layout.project)("update-ref", "--stdin", text=orders)
     return doomed
+
+
+def idle_worktrees(layout: Layout) -> list[Slot]:
+    """Not while a run is live or awaits recovery, and never one that holds a submodule's work."""
+    if layout.repository is None or tree_holder(layout) or journal_path(layout).exists():
+        return []
+    return [slot for slot in existing_slots(layout.repository) if not slot.read().retired]
+
+
+def remove_worktrees(layout: Layout) -> list[Slot]:
+    slots = idle_worktrees(layout)
+    with run_lock(layout):
+        for slot in slots:
+            slot.remove()
+    return slots
 
 
 def _run_id_before(days: int) -> str:

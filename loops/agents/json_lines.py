@@ -132,7 +132,8 @@ class JsonReader(Reader):
     def said(self, text: str) -> Said:
         """A whole message, which is the final one unless another or a tool call follows."""
         self.set_message("")
-        return self.said_more(text)
+        self.said_more(text)
+        return whole_message(text)
 
     def said_more(self, text: str) -> Said:
         self.fault = None
@@ -188,3 +189,8 @@ class JsonReader(Reader):
             return ()
         self._started = True
         return self.read(event)
+
+
+def whole_message(text: str) -> Said:
+    """Ends with a newline, unlike a fragment, so that two in a row do not run together."""
+    return Said(text.removesuffix("\n") + "\n")

@@ -7,7 +7,9 @@ from typing import Any
 
 from loops.agents import adapters
 from loops.agents.protocol import Agent
+from projects.config import DEFAULT_AGENT, Config
 from projects.errors import Code, RaufError
+from projects.marker import Options
 from projects.text import one_line
 
 
@@ -25,6 +27,16 @@ def agent_class(agent_id: str) -> type[Agent]:
         )
     found: type[Agent] = import_module(f"{adapters.__name__}.{agent_id.replace('-', '_')}").AGENT
     return found
+
+
+def main_agent(flag: str | None, project: Options, config: Config) -> str:
+    return flag or project.provider or config.default_provider or DEFAULT_AGENT
+
+
+def agent_settings(agent_id: str, main: str, project: Options, config: Config) -> dict[str, Any]:
+    """The project's `providerConfig` is for the agent that it names, or else for the main one."""
+    own = project.provider_config if agent_id == (project.provider or main) else None
+    return (config.providers or {}).get(agent_id, {}) | (own or {})
 
 
 def create_agent(agent_id: str, config: Mapping[str, Any] | None = None) -> Agent:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from loops.agents.registry import agent_class, agent_ids
-from projects.config import DEFAULT_AGENT, read_config
+from loops.agents.registry import agent_class, agent_ids, agent_settings, main_agent
+from projects.config import read_config
 from projects.environment import user_environment
 from projects.errors import RaufError
 from projects.layout import MARKER_NAME
@@ -33,10 +33,11 @@ def survey_agents(folder: Path) -> list[AgentStatus]:
     """Probe every agent with the settings that a run in `folder` would give it."""
     config = read_config()
     options = read_marker(folder).options if (folder / MARKER_NAME).exists() else Options()
-    default = options.provider or config.default_provider or DEFAULT_AGENT
-    settings = dict(config.providers or {})
-    settings[default] = settings.get(default, {}) | (options.provider_config or {})
-    return [_status(name, settings.get(name, {}), folder, name == default) for name in agent_ids()]
+    main = main_agent(None, options, config)
+    return [
+        _status(name, agent_settings(name, main, options, config), folder, name == main)
+        for name in agent_ids()
+    ]
 
 
 def _status(agent_id: str, config: Mapping[str, Any], folder: Path, default: bool) -> AgentStatus:

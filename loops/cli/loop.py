@@ -13,6 +13,7 @@ from projects.cli.arguments import Parser, comma_list, layout_of
 from projects.cli.output import Output
 from projects.errors import Code, RaufError
 from projects.layout import Layout
+from projects.run_lock import tree_holder
 from projects.text import count, duration, listing
 
 if TYPE_CHECKING:
@@ -119,6 +120,12 @@ def _review(args: Namespace, out: Output) -> int | None:
 
 def _stop(args: Namespace, out: Output) -> None:
     layout = layout_of(args)
+    from loops.hosting.starts import cancel_queued
+
+    if tree_holder(layout) is None and cancel_queued(layout):
+        out.data({"stopped": True, "projectPath": str(layout.project), "ended": True})
+        out.note("The queued run is cancelled.")
+        return
     running = request_stop(layout, now=args.now)
     has_ended = args.now or args.wait
     if has_ended:

@@ -33,7 +33,7 @@ _PARTS = {
 def register(parser: Parser) -> None:
     """The backlog's viewing commands, with this `show` in place of its own."""
     viewing.register(parser, _show)
-    command = parser._subcommands.choices["show"]
+    command = parser.find_subcommand("show")
     command.add_argument(
         "--attempt", type=int, metavar="N", help="one attempt, as listed (default: the last)"
     )

@@ -49,14 +49,16 @@ def _reader_for(agent_id: str) -> Reader:
 
 def _pieces(reader: Reader, output: Path) -> Iterator[str]:
     # Some agents' words come in fragments, so only a change of speaker breaks the line.
-    speaking = False
+    speaking = at_line_start = False
     with suppress(FileNotFoundError), output.open("rb") as file:
         while chunk := file.read(_CHUNK_BYTES):
             pieces = []
             for event in reader.feed(chunk):
                 if piece := _piece(event):
-                    pieces += ["\n" if speaking != isinstance(event, Said) else "", piece]
-                    speaking = isinstance(event, Said)
+                    is_words = isinstance(event, Said)
+                    needs_break = speaking != is_words and not (speaking and at_line_start)
+                    pieces += ["\n" * needs_break, piece]
+                    speaking, at_line_start = is_words, piece.endswith("\n")
             yield "".join(pieces)
 
 

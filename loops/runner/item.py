@@ -6,7 +6,7 @@ from backlog.items import Item
 from loops.records.runs import Attempt, Outcome
 from loops.runner import outcomes
 from loops.runner.attempt import make_attempt
-from loops.runner.context import Context, file_name
+from loops.runner.context import Context, History, file_name
 from loops.runner.decide import FAILURES, NO_FAULT_OF_THE_ITEM, Step, blocked_reason, next_step
 from loops.runner.prompt import Situation
 from loops.runner.roster import Choice
@@ -36,7 +36,8 @@ class _ItemWork:
         self.run, self.workspace, self.item = run, workspace, item
         self.history = run.histories[item.id]
         self.attempt: Attempt | None = None
-        self.brought_back: SavedWork | None = None
+        # Saved work that the item's commit will make needless.
+        self.superseded: list[SavedWork] = []
         self.unapplied: SavedWork | None = None
         self.has_edits = False
 
@@ -62,7 +63,10 @@ class _ItemWork:
             return
         self.history.last_failure = self.history.last_failure or saved.failure(git)
         self.has_edits = self.workspace.bring_back(saved.commit)
-        self.brought_back, self.unapplied = (saved, None) if self.has_edits else (None, saved)
+        if self.has_edits:
+            self.superseded.append(saved)
+        else:
+            self.unapplied = saved
 
     def _make_attempts(self) -> tuple[Verdict, Step]:
         run, history = self.run, self.history
@@ -106,9 +110,10 @@ class _ItemWork:
             run, workspace, self.item, self.attempt, choice, situation
         )
         history.cost_usd += self.attempt.spending.cost_usd or 0
-        if verdict.saved_work:
-            self.unapplied = SavedWork.find(git, verdict.saved_work)
-            outcomes.point_at(run, self.item, verdict.saved_work)
+        if saved := SavedWork.find(git, verdict.saved_work):
+            self.unapplied = saved
+            self.superseded.append(saved)
+            outcomes.point_at(run, self.item, saved.ref)
         return verdict
 
     def _account_for(self, verdict: Verdict) -> Step:
@@ -132,8 +137,8 @@ class _ItemWork:
         outcomes.finish(run, self.item, self.attempt)
         workspace.release()
         run.red_baseline = None
-        if self.brought_back:
-            self.brought_back.delete(workspace.tree.git)
+        for saved in self.superseded:
+            saved.delete(workspace.tree.git)
         workspace.tidy(run.ref_name(f"{self.attempt.name}-leftover"))
 
     def _set_aside(self, verdict: Verdict, step: Step) -> None:
@@ -148,7 +153,13 @@ class _ItemWork:
         reason = blocked_reason(verdict, self.history.failures)
         outcomes.set_aside(run, self.item, replace(verdict, reason=reason), step)
         workspace.release()
-        if run.red_baseline and step != Step.REQUEUE:
+        if step == Step.REQUEUE:
+            return
+        # If the user unblocks it during this run, it gets its attempts anew.
+        run.histories[self.item.id] = History(
+            self.history.attempts, last_failure=self.history.last_failure
+        )
+        if run.red_baseline:
             run.stop.halt(_still_red(run.red_baseline, self.item))
 
     def _close_attempt(self, verdict: Verdict) -> None:

@@ -17,6 +17,7 @@ from loops.workspaces import reflog
 from loops.workspaces.bookkeeping import restore_deleted
 from loops.workspaces.branch import Branch
 from loops.workspaces.checkout import Checkout
+from loops.workspaces.git_locks import clear_stale_locks, ref_locks
 from loops.workspaces.journal import Entry, Journal
 from loops.workspaces.merge_queue import MergeQueue
 from loops.workspaces.outfitter import Outfitter
@@ -51,8 +52,10 @@ def recover(layout: Layout) -> Recovery:
     store = Store(layout)
     recovery.warnings += [*guard.undo_edits(layout), *store.settle()]
     with Outfitter(layout, journal, recovery.warnings.append) as outfitter:
+        git = outfitter.checkout(0).tree.git
+        recovery.warnings += clear_stale_locks(git.folder, ref_locks(git, journal.header.branch))
         if not layout.runs_dir.exists():
-            restore_deleted(outfitter.checkout(0).tree.git, outfitter.own)
+            restore_deleted(git, outfitter.own)
         for worker, entry in journal.open_entries.items():
             item = _running_item(store, entry)
             if item and not _finish_if_landed(outfitter, store, item, entry, recovery):

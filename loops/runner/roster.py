@@ -7,12 +7,12 @@ from pathlib import Path
 
 from backlog.items import Item
 from loops.agents.protocol import Agent, Fault, FaultKind, PlanUsage, Readiness, Window
-from loops.agents.registry import create_agent
+from loops.agents.registry import agent_settings, create_agent, main_agent
 from loops.options import RunOptions
 from loops.runner import plan_usage
 from loops.runner.availability import RESET_MARGIN, Absence, absence_after
 from projects import clock
-from projects.config import DEFAULT_AGENT, read_config
+from projects.config import read_config
 from projects.errors import Code, RaufError
 from projects.marker import Options
 
@@ -40,9 +40,7 @@ class Roster:
     ) -> None:
         self._options, self._project, self._env, self._folder = options, project, env, folder
         self._config = read_config()
-        self.main = (
-            options.provider or project.provider or self._config.default_provider or DEFAULT_AGENT
-        )
+        self.main = main_agent(options.provider, project, self._config)
         self.model = options.model or project.model
         self.emit: Callable[..., None] = lambda *_, **__: None
         self._members: dict[str, _Member] = {}
@@ -158,10 +156,8 @@ class Roster:
         return Choice(agent, self.model if is_main else None)
 
     def _new_member(self, agent_id: str) -> _Member:
-        config = (self._config.providers or {}).get(agent_id, {})
-        if agent_id == (self._project.provider or self.main):
-            config = config | (self._project.provider_config or {})
-        agent = create_agent(agent_id, config)
+        settings = agent_settings(agent_id, self.main, self._project, self._config)
+        agent = create_agent(agent_id, settings)
         readiness = agent.probe(self._env, self._folder)
         if problem := _unfit(agent, self._options) or readiness.problem:
             raise RaufError(Code.LOOP_START_FAILED, problem)

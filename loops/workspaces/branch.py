@@ -3,8 +3,8 @@
 import time
 from dataclasses import dataclass, replace
 
+from loops.workspaces.git_locks import clear_stale_locks
 from loops.workspaces.hooked import HookedGit, StoppedError
-from loops.workspaces.index_lock import clear_index_lock
 from projects.errors import Code, RaufError
 from projects.git import Git
 from projects.layout import git_dir
@@ -57,7 +57,7 @@ class Branch:
         complaint = ""
         for tries in range(_TRIES):
             time.sleep(_PAUSE_SECONDS * tries)
-            clear_index_lock(git.folder, git_dir(git.folder))
+            clear_stale_locks(git.folder, [git_dir(git.folder) / "index.lock"])
             head = (git.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD") or "").split()
             is_checked_out = head[1:] == [f"refs/heads/{self.name}"]
             tip = head[0] if is_checked_out else self.tip()

@@ -8,6 +8,8 @@ from projects.git import Git
 LABEL = "rauf-run"
 LABEL_ENV = {"GIT_REFLOG_ACTION": LABEL}
 
+# A commit's entry goes on with its subject; a checkout's is the label alone.
+_COMMIT = f"{LABEL}:"
 _MAX_ENTRIES = 1000
 
 
@@ -19,14 +21,17 @@ def last_outside_commit(git: Git, branch: str, base: str) -> str:
     return base
 
 
+def agent_switched(git: Git) -> bool:
+    """Whether the last switch of branch was the agent's."""
+    actions = (action for _, action in _entries(git, "HEAD"))
+    return next((action for action in actions if not action.startswith(_COMMIT)), "") == LABEL
+
+
 def agent_branched_off(git: Git, base: str) -> bool:
     """Whether the agent left the branch, and HEAD is `base` plus only the agent's own commits."""
-    entries = _entries(git, "HEAD")
-    # A commit's entry goes on with its subject; a checkout's is the label alone.
-    made = {commit for commit, action in entries if action.startswith(f"{LABEL}:")}
-    switch = next((action for _, action in entries if not action.startswith(f"{LABEL}:")), "")
+    made = {commit for commit, action in _entries(git, "HEAD") if action.startswith(_COMMIT)}
     return (
-        switch == LABEL
+        agent_switched(git)
         and git.is_ancestor(base, "HEAD")
         and made.issuperset(git("rev-list", f"{base}..HEAD").split())
     )

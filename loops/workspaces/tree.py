@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from loops.workspaces import reflog
-from loops.workspaces.index_lock import clear_index_lock
+from loops.workspaces.git_locks import clear_stale_locks
 from loops.workspaces.own_files import OwnFiles
 from loops.workspaces.scan import Scan, scan_tree
 from loops.workspaces.withheld import GENERATED, sort_new_files
 from projects.errors import Code, RaufError
-from projects.git import Git
+from projects.git import Git, split_paths
 from projects.layout import git_dir
 from projects.text import listing
 
@@ -45,7 +45,8 @@ class Tree:
         self.started = 0.0
         # Changes from before the run that `--force` gives to the first item.
         self.forced: set[str] = set()
-        self.strayed = False
+        # Set for good once HEAD is on a history that is not the run's.
+        self._strayed: RaufError | None = None
         self.last_scan = Scan()
         self._reported: set[str] = set()
 
@@ -66,21 +67,21 @@ class Tree:
         return moved or bool(self.without_own(scan.modified + scan.deleted))
 
     def unlock_index(self) -> None:
-        if warning := clear_index_lock(self.top, git_dir(self.top)):
+        for warning in clear_stale_locks(self.top, [git_dir(self.top) / "index.lock"]):
             self.warn(warning)
 
     def gather(self) -> Work:
         """Stage exactly the work, whatever the agent staged, committed or checked out."""
         self.unlock_index()
         scan = self.scan()
-        obstacle = None
         if (scan.head, scan.branch) != (self.base, self.branch) or scan.staged:
-            staged = set(scan.staged)
-            obstacle = self._reclaim_head(scan)
+            ignored = self._ignored_in_index()
+            self._reclaim_head(scan)
             # Rebuilding the index drops files that were added by force.
             self.git("reset", "-q", self.base, "--")
             scan = self.scan()
-            self._report_ignored(staged - {*scan.changed, *scan.untracked})
+            for path in sorted(ignored and ignored - self._ignored_in_index()):
+                self._report(path, f"{path} is ignored but was staged, so it is not committed.")
         new = self._new_files(scan)
         modified, deleted = self.without_own(scan.modified), self.without_own(scan.deleted)
         if deleted:
@@ -88,7 +89,7 @@ class Tree:
         if modified or new:
             flags = ("--add", "--remove", "--replace", "-z", "--stdin")
             self.git("update-index", *flags, paths=modified + new)
-        obstacle = obstacle or self._submodule_obstacle(scan)
+        obstacle = self._strayed or self._submodule_obstacle(scan)
         return Work(self.git("write-tree"), modified + new + deleted, obstacle)
 
     def snapshot(self, work: Work, message: str) -> str:
@@ -102,9 +103,13 @@ class Tree:
 
     def restore(self, work: Work) -> None:
         """Take the work out again. Git refuses if that would overwrite a newer edit."""
-        if work.paths and not self.strayed:
+        if self._strayed and not reflog.agent_switched(self.git):
+            return  # the user has taken the tree over, and the edits in it may be theirs
+        if work.paths:
             self.git.ask("update-index", "-q", "--refresh")
             self.git("read-tree", "-m", "-u", work.tree, self.base)
+        if self._strayed and self.branch:
+            self.git.ask("-c", "core.hooksPath=/dev/null", "checkout", "-q", self.branch, "--")
 
     def remove_untracked(self) -> None:
         """For a worktree only. Ignored files, dependencies and caches stay."""
@@ -126,12 +131,13 @@ class Tree:
         (git_dir(self.top) / "MERGE_MSG").unlink(missing_ok=True)
         return applied
 
-    def _reclaim_head(self, scan: Scan) -> RaufError | None:
+    def _reclaim_head(self, scan: Scan) -> None:
         """Choose the base so that the agent's commits are folded in and the user's are not."""
         if scan.branch not in (self.branch, None) or (self.branch and scan.branch is None):
-            if not reflog.agent_branched_off(self.git, self.base):
-                self.base, self.strayed = scan.head or self.base, True
-                return _strayed(self.top, scan.branch)
+            if self._strayed or not reflog.agent_branched_off(self.git, self.base):
+                self.base = scan.head or self.base
+                self._strayed = _switched(self.top, scan.branch)
+                return
             self.warn(f"The agent switched to {scan.branch or 'a detached HEAD'}; that is undone.")
             if self.branch:
                 self.git("symbolic-ref", "HEAD", f"refs/heads/{self.branch}")
@@ -139,7 +145,6 @@ class Tree:
                 self.git("update-ref", "--no-deref", "HEAD", "HEAD")
         if self.branch and scan.head != self.base:
             self.base = reflog.last_outside_commit(self.git, self.branch, self.base)
-        return None
 
     def _new_files(self, scan: Scan) -> list[str]:
         candidates = [
@@ -158,10 +163,8 @@ class Tree:
             return False
         return path in self.once_ignored or (self.top / path).lstat().st_mtime < self.started
 
-    def _report_ignored(self, paths: set[str]) -> None:
-        for path in sorted(paths):
-            if self.git.ask("ls-files", "-oi", "--exclude-standard", "--", path):
-                self._report(path, f"{path} is ignored but was staged, so it is not committed.")
+    def _ignored_in_index(self) -> set[str]:
+        return set(split_paths(self.git("ls-files", "-z", "-ci", "--exclude-standard")))
 
     def _report(self, path: str, warning: str) -> None:
         if path not in self._reported:
@@ -189,9 +192,9 @@ class Tree:
         return bool(self.git.ask("-C", path, "rev-list", "-1", "HEAD", "--not", "--remotes"))
 
 
-def _strayed(top: Path, branch: str | None) -> RaufError:
+def _switched(top: Path, branch: str | None) -> RaufError:
     return RaufError(
         Code.GIT_ERROR,
-        f"{top} was switched to {branch or 'a detached HEAD'} during the run, and is left so.",
-        "Switch back to the run's branch, then run `rauf resume`.",
+        f"{top} was switched to {branch or 'a detached HEAD'} during the run.",
+        "See that the run's branch is checked out, then run `rauf resume`.",
     )

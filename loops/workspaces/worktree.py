@@ -205,7 +205,7 @@ class Worktree(Workspace):
         tree.unlock_index()
         # A post-checkout hook is for people; the set-up command does that job here.
         tree.git("-c", "core.hooksPath=/dev/null", "checkout", "-q", "-f", "--detach", commit)
-        tree.base, tree.strayed = commit, False
+        tree.base = commit
         self._update_submodules()
         tree.kept = set(self._provisioning.files)
         tree.remove_untracked()

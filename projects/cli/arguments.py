@@ -25,6 +25,7 @@ class Parser(ArgumentParser):
             allow_abbrev=False, formatter_class=argparse.RawDescriptionHelpFormatter, **settings
         )
         self._subcommands: Any = None
+        self._is_parsing = False
         # No defaults, or a subcommand's would overwrite a flag given before its name.
         group = self.add_argument_group("global options", argument_default=argparse.SUPPRESS)
         group.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -34,6 +35,16 @@ class Parser(ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise RaufError(Code.USAGE, f"{message}.", f"See `{self.prog} --help`.")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        """Let PATH follow a flag, as in `delete 001 --yes PATH`."""
+        if self._subcommands or self._is_parsing:
+            return super().parse_known_args(args, namespace)
+        self._is_parsing = True  # the intermixed parse calls this method again
+        try:
+            return self.parse_known_intermixed_args(args, namespace)
+        finally:
+            self._is_parsing = False
 
     def subcommand(self, name: str, summary: str, handler: Handler | None = None) -> "Parser":
         """Add a subcommand. One without a handler is a group of further subcommands."""
@@ -48,6 +59,10 @@ class Parser(ArgumentParser):
 
     def subcommand_names(self) -> list[str]:
         return list(self._subcommands.choices) if self._subcommands else []
+
+    def find_subcommand(self, name: str) -> "Parser":
+        found: Parser = self._subcommands.choices[name]
+        return found
 
     def add_project(self) -> None:
         self.add_argument("path", nargs="?", metavar="PATH", help="the project (default: here)")

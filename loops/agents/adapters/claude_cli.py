@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from loops.agents import faults
-from loops.agents.json_lines import Json, JsonReader
+from loops.agents.json_lines import Json, JsonReader, whole_message
 from loops.agents.program import ProgramAgent, ask, model_flag
 from loops.agents.protocol import (
     AgentEvent,
@@ -18,7 +18,6 @@ from loops.agents.protocol import (
     Readiness,
     Reply,
     Request,
-    Said,
     Spent,
     Usage,
     Window,
@@ -143,7 +142,7 @@ class ClaudeReader(JsonReader):
                 yield self.tool_started(block["id"], block["name"].text, block["input"])
             elif text := block["text"].text:
                 # A subagent's words are never the final message.
-                yield Said(text) if event["parent_tool_use_id"] else self.said(text)
+                yield whole_message(text) if event["parent_tool_use_id"] else self.said(text)
         reply_id, usage = message["id"].text[:200], message["usage"]
         if usage and reply_id not in self._counted:
             self._counted = [*self._counted[-50:], reply_id]

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from loops.agents import faults
-from loops.agents.json_lines import Json, JsonReader
+from loops.agents.json_lines import Json, JsonReader, whole_message
 from loops.agents.program import ProgramAgent, model_flag
-from loops.agents.protocol import AgentEvent, FaultKind, Finished, Reader, Reply, Request, Said
+from loops.agents.protocol import AgentEvent, FaultKind, Finished, Reader, Reply, Request
 
 _ERRORS = {
     "authentication": FaultKind.LOGIN,
@@ -46,7 +46,7 @@ class CopilotReader(JsonReader):
             case "assistant.message" if text := data["content"].text:
                 # A subagent's words are never the final message.
                 nested = event["agentId"] or data["parentToolCallId"]
-                yield Said(text) if nested else self.said(text)
+                yield whole_message(text) if nested else self.said(text)
             case "tool.execution_start":
                 name = data["toolName"].text
                 yield self.tool_started(data["toolCallId"], name, data["arguments"])

@@ -1,0 +1,223 @@
+"""Kills the runner with SIGKILL at random moments, and checks that nothing is the worse for it.
+
+After each kill the backlog is taken up again by `loop run`, `resume` or `reset`. One kill in five
+also takes the keepers, so that the agents are left for the next run to find.
+"""
+
+import json
+import random
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+import psutil
+
+from benchmarks.sandbox import RAUF, Sandbox, sandbox
+from benchmarks.scorecard import Scorecard, add_count, argument_parser
+from loops.workspaces.journal import journal_path
+from projects.layout import Layout
+
+_ITEMS = 12
+_PARTS = ("a", "b", "c")
+_LONGEST_LIFE_SECONDS = 0.6
+_CLEAN_UP_SECONDS = 5
+
+# Writes its parts one by one, and notes each finished edit outside the repository. Every third
+# item needs a second session, and every fourth commits by itself.
+_AGENT = """#!/bin/sh
+id=$RAUF_ITEM_ID
+[ -s "$HOME/pid-$id" ] && ps -o stat= -p "$(cat "$HOME/pid-$id")" | grep -qv Z \\
+    && echo "item $id had two agents at once" >> "$HOME/faults"
+echo $$ > "$HOME/pid-$id"
+setsid sleep 60 2> /dev/null &
+for part in a b c; do
+    [ -s "$id-$part" ] && continue
+    [ -e "$HOME/wrote-$id-$part" ] && echo "the edit $id-$part was lost" >> "$HOME/faults"
+    echo "$id" > "$id-$part" && : > "$HOME/wrote-$id-$part"
+    sleep 0.01
+    [ $((id % 3)) = 0 ] && [ $part = b ] && break
+done
+[ $((id % 4)) = 0 ] && git add "$id"-* && git commit -qm "[rauf] $id: Item $id"
+echo RAUF_DONE
+"""
+
+
+class _Project:
+    def __init__(self, box: Sandbox, workers: int, chance: random.Random) -> None:
+        self.box, self.workers, self.chance = box, workers, chance
+        self.layout = Layout.of(box.repository)
+        self.home = box.folder / "home"
+        agent = box.bin / "agent"
+        agent.write_text(_AGENT)
+        agent.chmod(0o755)
+        box.commit()
+        box.rauf("install", "--agent=generic-cli", "--test-cmd=sleep 0.01; touch check.out")
+        box.rauf("profile", "set", "providerConfig", json.dumps({"binary": str(agent)}))
+        backlog = {
+            "project": "crash",
+            "description": "",
+            "items": [*map(self._item, range(_ITEMS))],
+        }
+        self.layout.backlog.write_text(json.dumps(backlog))
+        box.write("README.md", "Stashed.\n")
+        box.git("stash", "push", "--", "README.md")
+        box.write("untracked.txt", "Mine.\n")
+        self.stash = box.git("stash", "list", "--format=%H")
+
+    def _item(self, n: int) -> dict[str, Any]:
+        earlier = self.chance.sample(range(n), min(n, self.chance.randint(0, 1)))
+        return {
+            "id": str(n),
+            "type": "chore",
+            "priority": 2,
+            "title": f"Item {n}",
+            "acceptanceCriteria": [f"$ test -s {n}-c"],
+            "status": "pending",
+            "dependsOn": [str(other) for other in earlier],
+        }
+
+    def run_and_kill(self) -> tuple[bool, list[str]]:
+        """Whether the runner was still there to be killed, and what is wrong now."""
+        command = self.chance.choice([("loop", "run"), ("resume",)])
+        with (self.box.folder / "output").open("w+") as output:
+            runner = self._start([*command, f"--parallel={self.workers}"], output)
+            # Mostly skip the start-up, when there is little to break.
+            if self.chance.random() < 0.8:
+                self._wait_for_the_lock(runner)
+            with suppress(subprocess.TimeoutExpired):
+                code = runner.wait(self.chance.uniform(0, _LONGEST_LIFE_SECONDS))
+                output.seek(0)
+                return False, [f"a run exited with {code}: {output.read()}"] * (code != 0)
+        with_keepers = self.chance.random() < 0.2
+        children = psutil.Process(runner.pid).children()
+        runner.kill()
+        runner.wait()
+        for child in children:
+            with suppress(psutil.Error):
+                if with_keepers and "-IS" in child.cmdline():
+                    child.kill()
+        faults = [*self._unreadable_files()]
+        if not with_keepers and self.chance.random() < 0.5:
+            faults += self._leftover_processes()
+        if self.chance.random() < 0.25:
+            self.box.rauf("reset")
+            faults += self.faults_at_rest()
+        return True, faults
+
+    def faults_at_rest(self) -> Iterator[str]:
+        git = self.box.git
+        yield from self._unreadable_files()
+        yield from self._leftover_processes()
+        subjects = git("log", "--format=%s").split("\n")
+        commits = Counter(s.split()[1].rstrip(":") for s in subjects if ": Item " in s)
+        done = Counter(item["id"] for item in self._items() if item["status"] == "done")
+        if commits != done:
+            yield f"the items' commits are {dict(commits)}, but the done items are {list(done)}"
+        files = set(git("ls-tree", "--name-only", "HEAD").split("\n"))
+        work = {name for name in files if name[0].isdigit()}
+        if work != {f"{item_id}-{part}" for item_id in done for part in _PARTS}:
+            yield f"the branch holds {sorted(work)}, but the done items are {list(done)}"
+        if "untracked.txt" in files or (git.folder / "untracked.txt").read_text() != "Mine.\n":
+            yield "the user's untracked file was touched"
+        if git("stash", "list", "--format=%H") != self.stash:
+            yield "the user's stash was touched"
+        if (self.home / "faults").exists():
+            yield from (self.home / "faults").read_text().splitlines()
+
+    def faults_at_the_end(self) -> Iterator[str]:
+        git = self.box.git
+        yield from self.faults_at_rest()
+        if left := [item["id"] for item in self._items() if item["status"] != "done"]:
+            yield f"items {left} were never finished"
+        if dirt := set(git("status", "--porcelain").split("\n")) - {
+            "?? untracked.txt",
+            "?? check.out",
+        }:
+            yield f"the tree is not clean: {sorted(dirt)}"
+        if "check.out" in git("ls-tree", "--name-only", "HEAD"):
+            yield "a file that only the checks made was committed"
+        if (branches := git("branch", "--format=%(refname:short)")) != "main":
+            yield f"there are stray branches: {branches}"
+        worktrees = git("worktree", "list", "--porcelain")
+        if worktrees.count("worktree ") > self.workers + 1 or "prunable" in worktrees:
+            yield f"there are stray worktrees: {worktrees}"
+
+    def _start(self, arguments: list[str], output: Any) -> "subprocess.Popen[bytes]":
+        box = self.box
+        return subprocess.Popen(
+            [*RAUF, *arguments], cwd=box.repository, env=box.env, stdout=output, stderr=output
+        )
+
+    def _wait_for_the_lock(self, runner: "subprocess.Popen[bytes]") -> None:
+        while runner.poll() is None:
+            with suppress(OSError, ValueError):
+                if json.loads(self.layout.loop_lock.read_bytes())["pid"] == runner.pid:
+                    return
+            time.sleep(0.005)
+
+    def _items(self) -> list[dict[str, Any]]:
+        items: list[dict[str, Any]] = json.loads(self.layout.backlog.read_bytes())["items"]
+        return items
+
+    def _unreadable_files(self) -> Iterator[str]:
+        state_dir = self.layout.state_dir
+        for path in (self.layout.marker, *state_dir.rglob("*.json"), *state_dir.rglob("*.ndjson")):
+            data = path.read_bytes()
+            try:
+                for text in filter(None, data.split(b"\n")) if path.suffix == ".ndjson" else [data]:
+                    json.loads(text)
+            except ValueError:
+                yield f"{path.name} does not parse"
+
+    def _leftover_processes(self) -> Iterator[str]:
+        deadline = time.monotonic() + _CLEAN_UP_SECONDS
+        while found := [p for p in psutil.process_iter() if self._is_ours(p)]:
+            if time.monotonic() > deadline:
+                yield f"processes were left: {found}"
+                return
+            time.sleep(0.02)
+
+    def _is_ours(self, process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            return process.environ().get("HOME") == str(self.home)
+        return False
+
+
+def crash(kills: int, workers: int, seed: int) -> tuple[int, int, list[str]]:
+    """Returns how many kills it made, how many fell in mid-run, and the faults that it found."""
+    chance = random.Random(seed)
+    made = mid_run = 0
+    faults: list[str] = []
+    while made < kills and not faults:
+        with sandbox() as box:
+            project = _Project(box, workers, chance)
+            was_killed = True
+            while was_killed and made < kills and not faults:
+                was_killed, faults = project.run_and_kill()
+                made += was_killed
+                mid_run += was_killed and journal_path(project.layout).exists()
+            if not faults:
+                box.rauf("loop", "run", f"--parallel={workers}")
+                faults = [*project.faults_at_the_end()]
+    return made, mid_run, faults
+
+
+def main() -> int:
+    parser = argument_parser("crash", __doc__, repeats=None)
+    add_count(parser, "--kills", 1000, "times to kill the runner")
+    add_count(parser, "--workers", 1, "items at once")
+    add_count(parser, "--seed", 1, "decides the graphs and the moments")
+    args = parser.parse_args()
+    card = Scorecard()
+    made, mid_run, faults = crash(args.kills, args.workers, args.seed)
+    card.out.line(f"{made:,} kills; {mid_run:,} left a run for the next one to recover.")
+    card.wrong(f"after {made:,} kills", faults)
+    return card.finish()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,228 @@
+"""Nothing ends as done on the agent's word."""
+
+import pytest
+
+from tests.support.project import item
+from tests.support.scripts import (
+    DONE,
+    RECORD,
+    WORKS,
+    WRITE,
+    committed,
+    give,
+    hook,
+    is_clean,
+    prompt,
+    saved_file,
+    sessions,
+    warnings,
+)
+
+
+def assert_not_done(project):
+    assert project.statuses()["001"] == "blocked"
+    assert project.item_commits() == []
+
+
+def test_done_with_failing_checks_is_retried_then_blocked_with_its_work_saved(project):
+    give(project, f"{RECORD}; {WORKS}", verify="test ! -e 001.txt")
+    assert project.run().code == 5
+    assert_not_done(project)
+    assert sessions(project) == ["001"] * 3 and saved_file(project, "001.txt") == "3"
+    assert not project.items()["001"].get("deferred") and is_clean(project)
+
+
+def test_a_retry_starts_on_the_edits_and_sees_the_end_of_the_failure(project):
+    check = '$ seq 100000; echo "only $(wc -l < lines) lines"; test $(wc -l < lines) = 2'
+    give(project, f"{RECORD}; echo x >> lines; {DONE}", item("001", acceptanceCriteria=[check]))
+    assert project.run().code == 0
+    retry = prompt(project, attempt=2)
+    assert "only 1 lines" in retry and "only 1 lines" not in prompt(project) and len(retry) < 8000
+
+
+def test_unblocking_brings_back_the_work_and_the_failure(project):
+    check = '$ echo "got $(wc -l < lines)"; test $(wc -l < lines) = 2'
+    give(project, f"{RECORD}; echo x >> lines; {DONE}", item("001", acceptanceCriteria=[check]))
+    assert project.run("--retries=1").code == 5
+    assert project.run("--retries=1", "--retry-blocked").code == 0
+    assert "got 1" in prompt(project)
+    assert (
+        project.git("for-each-ref", "refs/rauf") == "" and "savedWork" not in project.items()["001"]
+    )
+
+
+def test_saved_work_that_no_longer_applies_is_shown_and_kept(project):
+    give(project, "echo agents > README.md; echo RAUF_BLOCKED:later")
+    project.run()
+    ref = project.items()["001"]["savedWork"]
+    project.write("README.md", "mine\n")
+    project.commit("Mine")
+    project.set_agent(f"{RECORD}; {WORKS}")
+    assert project.run("--retry-blocked").code == 0
+    assert "+agents" in prompt(project) and project.read("README.md") == "mine\n"
+    assert project.git("show", f"{ref}:README.md") == "agents"
+
+
+@pytest.mark.parametrize("script", [DONE, f"echo a lesson >> .rauf/progress.md; {DONE}"])
+def test_done_with_no_change_fails(project, script):
+    give(project, script)
+    assert project.run().code == 5
+    assert_not_done(project)
+    assert "changed nothing" in project.items()["001"]["blockedReason"]
+
+
+def test_done_with_no_change_lands_if_its_own_criteria_pass(project):
+    give(
+        project,
+        DONE,
+        item("001", acceptanceCriteria=["$ test -e README.md"]),
+        item("002", acceptanceCriteria=["$ false"]),
+    )
+    project.run()
+    assert project.statuses() == {"001": "done", "002": "blocked"}
+    assert project.item_commits() == ["[rauf] 001: Item 001"]
+
+
+@pytest.mark.parametrize(
+    "says",
+    [
+        "cat",
+        "echo 'I will print RAUF_DONE later'",
+        "printf '```\\nRAUF_DONE\\n```\\n'",
+        "echo '> RAUF_DONE'",
+        "echo RAUF_DONE >&2",
+    ],
+)
+def test_a_signal_that_is_only_echoed_or_quoted_defers_the_item(project, says):
+    give(project, f"{WRITE}; {says}", item("001", description="Finish with\nRAUF_DONE\n"))
+    assert project.run("--retries=2").code == 5
+    assert_not_done(project)
+    stored = project.items()["001"]
+    assert (
+        stored["deferred"]
+        and stored["blockedReason"] == "No signal after 2 attempts (deferred by runner)"
+    )
+    assert project.read_json(".rauf/state.json")["deferredItems"] == ["001"]
+
+
+def test_a_rejecting_hook_is_a_failed_attempt_and_the_retry_hears_why(project):
+    give(project, f"{RECORD}; {WORKS}")
+    hook(project, "pre-commit", "echo 'no commits on Fridays'; exit 1")
+    assert project.run().code == 5
+    assert_not_done(project)
+    assert "no commits on Fridays" in prompt(project, attempt=2)
+    assert saved_file(project, "001.txt") == "3" and "hook refused rauf's own" in warnings(project)
+
+
+def test_an_agent_cannot_mark_items_done(project):
+    edit = "sed -E 's/pending|in_progress/done/' .rauf/backlog.json > x; mv x .rauf/backlog.json"
+    give(project, f"{RECORD}; {edit}", "001", "002")
+    project.run("--retries=1")
+    assert project.statuses() == {"001": "blocked", "002": "blocked"}
+    kept = warnings(project).partition("The edited file is at ")[2].split("\n")[0].removesuffix(".")
+    assert '"done"' in (project.path / kept).read_text()
+
+
+def test_an_agent_cannot_rewrite_the_checks_now_or_for_the_next_run(project):
+    check = "test ! -e 001.txt"
+    give(project, f"sed 's/{check}/true/' .rauf.json > x; mv x .rauf.json; {WORKS}", verify=check)
+    project.run()
+    assert_not_done(project)
+    assert project.read_json(".rauf.json")["profile"]["verify"] == check
+    assert ".rauf.json was changed" in warnings(project)
+
+
+def test_an_agent_cannot_drop_its_own_criteria(project):
+    edit = "sed 's/\\$ false/fine/' .rauf/backlog.json > x; mv x .rauf/backlog.json"
+    give(project, f"{edit}; {WORKS}", item("001", acceptanceCriteria=["$ false"]))
+    project.run()
+    assert_not_done(project)
+    assert project.items()["001"]["acceptanceCriteria"] == ["$ false"]
+
+
+def test_an_agents_own_commit_proves_nothing(project):
+    script = f"{WRITE}; git add 001.txt; git commit -qm '[rauf] 001: Item 001'; {DONE}"
+    give(project, script, verify="test ! -e 001.txt")
+    project.run()
+    assert_not_done(project)
+    assert "001.txt" not in committed(project)
+
+
+def test_an_agents_commits_are_folded_into_one(project):
+    commit = "touch $n; git add -A; git commit -qm $n"
+    give(project, f"for n in a b; do {commit}; done; {WORKS}")
+    assert project.run().code == 0
+    landed = project.items()["001"]["commit"]
+    assert project.git("show", "--format=", "--name-only", landed).split() == ["001.txt", "a", "b"]
+    assert not {"a", "b"} & set(project.git("log", "--format=%s").split("\n"))
+
+
+def test_with_no_check_an_item_lands_labelled_unverified(project):
+    give(project, WORKS, verify="")
+    result = project.run()
+    assert project.items()["001"]["unverified"] is True
+    assert "unverified" in result.out.partition("Complete:")[2] and "has no checks" in warnings(
+        project
+    )
+    assert "Unverified" in project.git("log", "--format=%b")
+
+
+def test_a_check_that_hangs_fails_even_if_it_exits_0_when_ended(project):
+    give(project, WORKS, item("001", acceptanceCriteria=["$ trap 'exit 0' TERM; sleep 60 & wait"]))
+    project.run("--retries=1", "--check-timeout=0.005")
+    assert_not_done(project)
+    assert "timed out" in project.items()["001"]["blockedReason"]
+
+
+def test_red_checks_are_told_to_the_first_item_which_may_mend_them(project):
+    give(project, f"{RECORD}; {WORKS}", "001", "002", verify="echo it is red; test -e 001.txt")
+    assert project.run().code == 0
+    assert "failed before any work" in prompt(project) and "fail before any work" in warnings(
+        project
+    )
+    assert "failed before any work" not in prompt(project, "002")
+
+
+@pytest.mark.parametrize("flags", [(), ("--parallel=3",)])
+def test_checks_that_stay_red_halt_the_run_after_one_item(project, flags):
+    give(project, f"{RECORD}; {WORKS}", "001", "002", "003", verify="false")
+    result = project.run(*flags)
+    assert result.code == project.rauf("status").code == 1
+    assert set(sessions(project)) == {"001"} and "failed before any work" in result.out
+
+
+def test_what_a_check_reformats_is_checked_again_and_committed(project):
+    verify = "test ! -e code || { cat code >> $HOME/seen; echo tidy > code; }"
+    give(project, f"echo messy > code; {DONE}", verify=verify)
+    assert project.run().code == 0
+    assert project.git("show", "HEAD:code") == "tidy" and is_clean(project)
+    assert (project.scratch / "seen").read_text() == "messy\ntidy\n"
+
+
+def test_a_check_that_never_settles_still_leaves_a_clean_tree(project):
+    give(project, WORKS, "001", "002", verify="echo again >> README.md")
+    assert project.run().code == 0
+    assert is_clean(project) and "README.md changed outside any item" in warnings(project)
+
+
+@pytest.mark.parametrize("flags", [(), ("--isolate",)])
+def test_what_a_hook_slips_into_the_commit_must_pass_too(project, flags):
+    give(project, WORKS, verify="! grep -q broken README.md")
+    hook(
+        project,
+        "pre-commit",
+        "if [ -e 001.txt ]; then echo broken > README.md; git add README.md; fi",
+    )
+    project.run(*flags)
+    assert_not_done(project)
+    assert project.git("show", "HEAD:README.md") == "A project."
+
+
+def test_weakened_tests_are_flagged(project):
+    project.write("tests/test_a.py", "def test_a():\n    pass\n")
+    project.commit("Add a test")
+    give(project, f"rm tests/test_a.py; echo '[pytest]' > pytest.ini; {DONE}")
+    result = project.run()
+    flags = ["deletes tests: tests/test_a.py", "edits the checks' configuration: pytest.ini"]
+    assert project.events("item_flagged")[0]["flags"] == flags
+    assert flags[0] in result.out.partition("Needs you")[2]

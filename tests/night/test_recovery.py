@@ -1,0 +1,195 @@
+import os
+import resource
+import subprocess
+
+import psutil
+import pytest
+
+from tests.support.project import RAUF, item, wait_for
+from tests.support.scripts import (
+    DONE,
+    RECORD,
+    WORKS,
+    WRITE,
+    committed,
+    gate,
+    give,
+    hook,
+    is_clean,
+    is_gone,
+    open_gate,
+    reach_gate,
+    saved_file,
+    sessions,
+    warnings,
+)
+
+# Finishes only if it finds the first half of the work.
+TWO_HALVES = f"{RECORD}; if [ -e half ]; then {WORKS}; else touch half; {gate('crash')}; fi"
+
+
+def crash(project, *flags):
+    run = project.start("loop", "run", *flags)
+    reach_gate(project, "crash")
+    family = psutil.Process(run.pid).children(recursive=True)
+    run.kill()
+    wait_for(lambda: all(map(is_gone, family)))
+    open_gate(project, "crash")
+
+
+@pytest.mark.parametrize("flags", [(), ("--parallel=2",)])
+@pytest.mark.parametrize("command", [("loop", "run"), ("resume",)])
+def test_after_a_crash_the_interrupted_work_is_carried_on_first(project, command, flags):
+    give(project, TWO_HALVES, "002")
+    crash(project, *flags)
+    status = project.rauf("status")
+    assert status.code == 1 and "rauf resume" in status.out
+    project.rauf("backlog", "add", "--title=Urgent", "--priority=1", "--depends-on=002")
+    assert project.rauf(*command).code == 0
+    assert sessions(project) == ["002", "002", "003"] and is_clean(project)
+    assert project.git(
+        "show", "--format=", "--name-only", project.items()["002"]["commit"]
+    ).split() == ["002.txt", "half"]
+
+
+def test_what_the_user_adds_or_commits_after_a_crash_stays_theirs(project):
+    give(project, TWO_HALVES)
+    crash(project)
+    project.write("README.md", "Mine.")
+    project.git("commit", "-qm", "Mine", "README.md")
+    project.write("ideas.txt", "mine")
+    assert project.run().code == 0
+    assert "Mine" in project.git("log", "--format=%s").split("\n")
+    assert "ideas.txt" not in committed(project) and project.read("ideas.txt") == "mine"
+
+
+def test_a_user_who_moved_to_another_branch_after_a_crash_is_left_alone(project):
+    give(project, TWO_HALVES)
+    crash(project)
+    project.git("checkout", "-qb", "mine")
+    project.write("README.md", "Mine.")
+    result = project.rauf("reset")
+    assert result.code == 0 and "left as they are" in result.err
+    assert project.read("README.md") == "Mine." and (project.path / "half").exists()
+
+
+@pytest.mark.parametrize(("name", "flags"), [("post-commit", ()), ("post-merge", ("--isolate",))])
+def test_an_item_that_landed_just_before_the_crash_is_done_and_not_repeated(project, name, flags):
+    give(project, f"{RECORD}; {WORKS}")
+    hook(project, name, f"if [ -e 001.txt ]; then {gate('crash')}; fi")
+    crash(project, *flags)
+    assert project.statuses() == {"001": "in_progress"}
+    first_run = project.read_json(".rauf/state.json")["runId"]
+    assert project.run().code == 0
+    assert sessions(project) == ["001"] and project.item_commits() == ["[rauf] 001: Item 001"]
+    assert "recovered_via_commit" in project.read(".rauf/rauf.log")
+    (reported,) = project.rauf("report", first_run, "--json").json["items"]
+    assert reported["commit"] == project.items()["001"]["commit"] and not reported["unverified"]
+
+
+def test_an_agents_commit_before_a_crash_is_not_taken_for_proof(project):
+    give(
+        project, f"{WRITE}; git add 001.txt; git commit -qm '[rauf] 001: Item 001'; {gate('crash')}"
+    )
+    crash(project)
+    assert project.rauf("reset", "--json").json["interrupted"] == [
+        {"id": "001", "title": "Item 001"}
+    ]
+    assert project.item_commits() == [] and saved_file(project, "001.txt") == "1"
+    assert project.rauf("status", "--json").json["loopState"] != "ERROR"
+
+
+def test_files_that_a_check_made_before_the_crash_are_not_committed(project):
+    give(project, WORKS, item("001", acceptanceCriteria=[f"$ touch litter; {gate('crash')}"]))
+    crash(project)
+    assert project.run().code == 0 and "litter" not in committed(project)
+
+
+def test_tampering_before_a_crash_is_undone(project):
+    tamper = (
+        'sed \'s/"verify": "true"/"verify": ":"/\' .rauf.json > x; mv x .rauf.json; rm -r .rauf'
+    )
+    give(project, f"[ -e half ] || {{ {tamper}; }}; {TWO_HALVES}")
+    crash(project)
+    assert project.run().code == 0
+    assert project.read_json(".rauf.json")["profile"]["verify"] == "true" and is_clean(project)
+
+
+def test_discard_interrupted_starts_afresh_and_keeps_the_ref(project):
+    give(project, f'[ -e "$HOME/open-crash" ] || touch half; {gate("crash")}; {WORKS}')
+    crash(project)
+    assert project.rauf("resume", "--discard-interrupted").code == 0
+    assert "half" not in committed(project) and project.git("for-each-ref", "refs/rauf/saved")
+
+
+def test_resume_requeues_deferred_items_and_only_on_request_blocked_ones(project):
+    blocked = {"status": "blocked", "blockedReason": "why"}
+    give(project, WORKS, item("001", **blocked, deferred=True), item("002", **blocked))
+    assert project.rauf("resume").code == 5
+    assert project.statuses() == {"001": "done", "002": "blocked"}
+    assert project.rauf("resume", "--retry-blocked").code == 0
+
+
+def test_resume_keeps_the_last_runs_options_unless_told_otherwise(project):
+    give(project, WORKS, "001", "002", "003")
+    project.run("--model=first", "--retries=7", "--iterations=1", "--create-branch=night")
+    out = project.rauf("resume", "--model=second").out
+    assert "model second" in out and "7 attempts" in out
+    assert set(project.statuses().values()) == {"done"}
+
+
+def test_reset_refuses_under_a_live_run(project):
+    give(project, gate("agent"))
+    project.start("loop", "run")
+    reach_gate(project, "agent")
+    assert project.rauf("reset").code == 2 and project.statuses() == {"001": "in_progress"}
+
+
+@pytest.mark.parametrize(
+    ("since_base", "verify", "status"),
+    [(True, "true", "done"), (True, "false", "pending"), (False, "true", "pending")],
+)
+def test_a_commit_of_a_run_without_a_journal_counts_if_it_is_recent_and_passes(
+    project, since_base, verify, status
+):
+    give(project, DONE, item("001", status="in_progress"), verify=verify)
+    base = project.git("rev-parse", "HEAD")
+    project.commit("[rauf] 001: Item 001")
+    state = {
+        "status": "running",
+        "iteration": 1,
+        "maxIterations": 5,
+        "currentItem": "001",
+        "lastSignal": None,
+        "startedAt": None,
+        "updatedAt": None,
+        "completedItems": [],
+        "blockedItems": [],
+        "error": None,
+        "baseCommitHash": base if since_base else project.git("rev-parse", "HEAD"),
+    }
+    project.write_json(".rauf/state.json", state)
+    project.write_json(
+        ".rauf/.loop.lock", {"pid": os.getpid(), "startedAt": "", "processStartTime": 1}
+    )
+    result = project.rauf("reset", "--json").json
+    assert (
+        project.statuses() == {"001": status} and result["lockCleared"] and result["stateCleared"]
+    )
+
+
+def test_a_failed_write_halts_the_run_and_damages_nothing(project):
+    """A limit on the size of files fails writes as a full disk does."""
+    give(project, WORKS, *(f"{n:03}" for n in range(12)))
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))
+
+    halted = subprocess.run(
+        [*RAUF, "loop", "run"], cwd=project.path, preexec_fn=limit, capture_output=True, text=True
+    )
+    assert halted.returncode == 1 and "free disk space" in halted.stdout + halted.stderr
+    assert "Traceback" not in halted.stderr and "pending" in project.statuses().values()
+    assert project.run().code == 0
+    assert sorted(project.item_commits()) == [f"[rauf] {n:03}: Item {n:03}" for n in range(12)]
+    assert is_clean(project) and "undone" not in warnings(project)

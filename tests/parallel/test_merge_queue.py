@@ -1,0 +1,157 @@
+import random
+import subprocess
+
+import pytest
+
+from tests.support.project import item, wait_for
+from tests.support.scripts import (
+    DONE,
+    RECORD,
+    WORKS,
+    committed,
+    gate,
+    give,
+    is_clean,
+    open_gate,
+    prompt,
+    reach_gate,
+    sessions,
+)
+
+# Both start from one base; b ends only when the test says so.
+B_WAITS = f"{RECORD}; [ $RAUF_ITEM_ID = b ] && {{ {gate('b')}; }}"
+
+
+def race(project, *flags):
+    """Let a land while b is at work."""
+    run = project.start("loop", "run", "--parallel=2", *flags)
+    reach_gate(project, "b")
+    wait_for(lambda: project.statuses()["a"] == "done")
+    open_gate(project, "b")
+    return project.finish(run)
+
+
+def checks_of(project, item_id):
+    return [event for event in project.events("check_started") if event.get("itemId") == item_id]
+
+
+@pytest.mark.parametrize("a_passes", [True, False])
+def test_an_item_is_checked_on_top_of_the_one_ahead_while_that_is_checked(project, a_passes):
+    a = item("a", acceptanceCriteria=[f"$ {gate('check-a')}; {str(a_passes).lower()}"])
+    b = item("b", acceptanceCriteria=['$ echo *.txt >> "$HOME/b-saw"'])
+    give(project, f"{B_WAITS}; {WORKS}", a, b, verify="")
+    run = project.start("loop", "run", "--parallel=2", "--retries=1")
+    reach_gate(project, "check-a")
+    open_gate(project, "b")
+    wait_for(lambda: project.events("check_finished"))
+    wait_for(lambda: project.read_json(".rauf/state.json").get("queue") == ["a", "b"])
+    assert project.item_commits() == []
+    open_gate(project, "check-a")
+    project.finish(run)
+    saw = (project.scratch / "b-saw").read_text().splitlines()
+    assert saw == (["a.txt b.txt"] if a_passes else ["a.txt b.txt", "b.txt"])
+    assert ("a.txt" in committed(project)) == a_passes and sorted(sessions(project)) == ["a", "b"]
+
+
+def test_a_failure_caused_by_a_failing_item_ahead_costs_nothing(project):
+    a = item("a", acceptanceCriteria=[f"$ {gate('check-a')}; false"])
+    give(
+        project,
+        f"{B_WAITS}; {WORKS}",
+        a,
+        item("b", acceptanceCriteria=["$ test ! -e a.txt"]),
+        verify="",
+    )
+    run = project.start("loop", "run", "--parallel=2", "--retries=1")
+    reach_gate(project, "check-a")
+    open_gate(project, "b")
+    wait_for(lambda: project.events("check_finished"))
+    open_gate(project, "check-a")
+    project.finish(run)
+    assert project.statuses() == {"a": "blocked", "b": "done"} and sessions(project).count("b") == 1
+
+
+def test_serial_checks_never_overlap(project):
+    exclusive = (
+        'mkdir "$HOME/busy" || { touch "$HOME/clash"; exit 1; }; sleep 0.2; rmdir "$HOME/busy"'
+    )
+    give(project, WORKS, *"abcd", verify=exclusive)
+    assert project.run("--parallel=4", "--serial-checks").code == 0
+    assert not (project.scratch / "clash").exists()
+
+
+def test_a_conflict_gets_a_fresh_attempt_with_its_diff_and_uses_no_retry(project):
+    give(project, f'{B_WAITS}; echo "line $RAUF_ITEM_ID" >> README.md; {DONE}', "a", "b")
+    assert race(project, "--retries=1", "--iterations=2").code == 0
+    assert project.read("README.md") == "A project.\nline a\nline b\n"
+    assert "+line b" in prompt(project, "b", 2) and "conflicts" in prompt(project, "b", 2)
+    assert project.git("for-each-ref", "refs/rauf") == ""
+
+
+def test_two_items_that_pass_alone_and_fail_together_are_a_lost_race(project):
+    mends = "[ $RAUF_ATTEMPT = 2 ] && touch peace"
+    verify = "[ -e peace -o ! -e a.txt -o ! -e b.txt ] || { echo they clash; exit 1; }"
+    give(project, f"{B_WAITS}; {mends}; {WORKS}", "a", "b", verify=verify)
+    assert race(project, "--retries=1").code == 0
+    assert "passes alone" in prompt(project, "b", 2) and "they clash" in prompt(project, "b", 2)
+
+
+def test_an_item_that_fails_alone_too_uses_up_its_retries(project):
+    give(project, f"{B_WAITS}; {WORKS}", "a", "b", verify="test ! -e b.txt")
+    assert race(project, "--retries=1").code == 5 and sessions(project).count("b") == 1
+
+
+def test_a_slow_item_cannot_starve(project):
+    slow = "[ $RAUF_ITEM_ID = 00 ] && sleep 0.6"
+    give(
+        project,
+        f"{RECORD}; {slow}; echo $RAUF_ITEM_ID >> README.md; {DONE}",
+        *(f"{n:02}" for n in range(24)),
+    )
+    assert project.run("--parallel=3", "--retries=1").code == 0
+    assert len(project.read("README.md").split("\n")) == 26
+    assert max(map(sessions(project).count, sessions(project))) <= 3
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_every_landed_commit_passes_whatever_the_graph_failures_and_conflicts(
+    project, tmp_path, seed
+):
+    chance = random.Random(seed)
+    ids = [f"{n:02}" for n in range(12)]
+    needs = {one: chance.sample(ids[:n], min(n, chance.randint(0, 2))) for n, one in enumerate(ids)}
+    behaviours = {
+        "plain": "true",
+        "conflicts": "echo $RAUF_ITEM_ID >> shared",
+        "fails once": "[ $RAUF_ATTEMPT = 1 ] && touch bad || rm -f bad",
+        "clashes": "rm -f rival-*; touch rival-$RAUF_ITEM_ID",
+        "always fails": "touch bad",
+    }
+    kinds = {one: chance.choices(list(behaviours), [3, 3, 2, 3, 1])[0] for one in ids}
+    cases = "".join(
+        f"{one}) sleep {chance.random() * 0.3:.2f}; {behaviours[kinds[one]]};;\n" for one in ids
+    )
+    verify = "sleep 0.05; test ! -e bad && test $(ls | grep -c rival) -le 1"
+    items = [item(one, dependsOn=needs[one]) for one in ids]
+    give(project, f"case $RAUF_ITEM_ID in\n{cases}esac; {WORKS}", *items, verify=verify)
+    project.run("--parallel=4", "--iterations=100")
+
+    landed = [subject.split()[1].rstrip(":") for subject in project.item_commits()]
+    possible = []
+    for one in ids:
+        if kinds[one] != "always fails" and set(needs[one]) <= set(possible):
+            possible.append(one)
+    assert sorted(landed) == possible and is_clean(project)
+    clone = tmp_path / "clone"
+    project.git("clone", "-q", ".", str(clone))
+    for position, one in enumerate(landed):
+        assert set(needs[one]) <= set(landed[:position])
+        project.git("-C", str(clone), "checkout", "-q", project.items()[one]["commit"])
+        assert subprocess.run(verify, shell=True, cwd=clone).returncode == 0
+    assert {f"{one}.txt" for one in landed} <= committed(project)
+    conflicting = sorted(one for one in landed if kinds[one] == "conflicts")
+    assert not conflicting or sorted(set(project.read("shared").split())) == conflicting
+    for one, stored in project.items().items():
+        assert stored["status"] != "blocked" or project.git(
+            "show", f"{stored['savedWork']}:{one}.txt"
+        )
