@@ -1,7 +1,7 @@
 """`rauf follow`, `rauf log` and `rauf loop wait`."""
 
 import re
-import subprocess
+import sys
 import time
 from argparse import ArgumentTypeError, Namespace
 from collections import deque
@@ -20,7 +20,6 @@ from loops.watching.status import derive_status, is_live, read_state
 from loops.watching.waiting import Wakening, wait_for_event
 from projects.cli.arguments import Parser, layout_of
 from projects.cli.output import Output, Span
-from projects.environment import user_environment
 from projects.errors import Exit
 from projects.layout import Layout
 
@@ -30,8 +29,6 @@ POLL_SECONDS = 0.25
 # The events to show are picked from this many of the last, most of which are routine.
 _WINDOW = 2000
 _TIMED_OUT, _ENDED = 10, 11
-_NOTIFY_SECONDS = 60
-_STANDARD_ERROR = 2
 _UNITS = {"ms": 0.001, "s": 1, "": 1, "m": 60, "h": 3600}
 
 
@@ -192,23 +189,15 @@ def _wait(args: Namespace, out: Output) -> int:
 
 
 def _notify(command: str, layout: Layout, woken: Wakening, out: Output) -> None:
-    env = user_environment(layout.project) | {
-        "RAUF_CARD": woken.card,
-        "RAUF_EVENT_TYPE": woken.event["type"] if woken.event else "",
-        "RAUF_LOOP_STATE": woken.loop_state,
-    }
-    try:
-        subprocess.run(
-            command,
-            shell=True,
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=_STANDARD_ERROR,  # standard output is the result's alone
-            timeout=_NOTIFY_SECONDS,
-            check=True,
-        )
-    except subprocess.SubprocessError as failure:
-        out.warning(f"--notify-cmd failed: {failure}")
+    from loops.notifications import Notice, run_hook
+
+    kind = woken.event["type"] if woken.event else ""
+    notice = Notice(layout.project, woken.card, kind, woken.loop_state)
+    finished = run_hook(command, notice, Path.cwd())
+    # Standard output is the result's alone.
+    print(finished.output, finished.errors, sep="", end="", file=sys.stderr)
+    if not finished.passed:
+        out.warning(f"--notify-cmd failed: it {finished.ending}.")
 
 
 def _seconds(text: str) -> float:

@@ -9,7 +9,7 @@ from projects import clock
 from projects.errors import Exit
 
 
-def close_run(run: Context, ending: Ending, review: Review) -> RunResult:
+def close_run(run: Context, ending: Ending, review: Review, pull_request: str | None) -> RunResult:
     recorder, state, stop = run.recorder, run.recorder.state, run.stop
     questions = [item.id for item in run.store.read().items if item.needs_human]
     is_error, is_stopped = ending.status == "error", ending.status == "paused"
@@ -54,6 +54,7 @@ def close_run(run: Context, ending: Ending, review: Review) -> RunResult:
         paused_reason="needs_human" if stop.question else None,
         limit_reached=ending.exit_code == Exit.LIMIT or None,
         halt_reason=state.error,
+        pull_request=pull_request,
         run_id=recorder.run.id,
         status=ending.status,
         exit_code=ending.exit_code,

@@ -11,6 +11,7 @@ from backlog.store import Store
 from backlog.validation import findings
 from loops.options import RunOptions, moment_after
 from loops.processes.supervisor import Supervisor
+from loops.pull_request import check_target
 from loops.runner.budget import Budget
 from loops.runner.roster import Roster
 from loops.workspaces.bookkeeping import own_changes
@@ -94,6 +95,8 @@ def examine(layout: Layout, options: RunOptions, git: Git) -> Start:
     roster = Roster(options, marker.options, git.env, layout.project)
     for agent_id in _agents_needed(backlog, options, roster.main):
         roster.enlist(agent_id)
+    if options.pr:
+        check_target(git, branch, scan.branch if options.create_branch else None)
     return Start(marker, roster, scan, branch, rauf_changes, users)
 
 

@@ -8,7 +8,9 @@ from backlog.archive import sweep
 from backlog.editing import unblock
 from backlog.store import Store
 from loops.housekeeping import prune_old
+from loops.notifications import Notifier
 from loops.options import RunOptions
+from loops.pull_request import remember_base
 from loops.records.runs import Run, RunResult, run_id_at
 from loops.records.state import LoopState
 from loops.records.watcher import Watcher
@@ -16,6 +18,7 @@ from loops.runner import crew, preflight
 from loops.runner.briefing import briefing
 from loops.runner.closing import close_run
 from loops.runner.context import Context
+from loops.runner.delivery import deliver
 from loops.runner.dispatcher import Dispatcher
 from loops.runner.ending import Ending, told_to_end
 from loops.runner.own_commits import commit_at_end, commit_at_start
@@ -52,7 +55,7 @@ def execute(
     """Raises if the run is refused. Once it has started, its troubles are in the result."""
     job = job or Job()
     git = preflight.usable_git(layout)
-    with run_lock(layout):
+    with Notifier(layout) as notifier, run_lock(layout):
         layout.cancel.unlink(missing_ok=True)
         recovery = put_right(layout, git)
         if job.resumption:
@@ -60,7 +63,7 @@ def execute(
         start = preflight.examine(layout, options, git)
         commit_seconds = (start.marker.options.commit_timeout or DEFAULT_COMMIT_MINUTES) * 60
         preflight.check_signing(git, commit_seconds)
-        run = _new_context(layout, options, start, git, watchers, job)
+        run = _new_context(layout, options, start, git, [*watchers, notifier], job)
         with run.stop.on_signals(), closing(run.recorder):
             result = _carry_out(run, start, recovery, commit_seconds, job)
         prune_old(layout)
@@ -81,6 +84,8 @@ def _new_context(
         roster.enlist(roster.main)
     if options.create_branch:
         git("-c", "core.hooksPath=/dev/null", "checkout", "-q", "-b", options.create_branch)
+        if start.scan.branch:
+            remember_base(git, options.create_branch, start.scan.branch)
     if options.retry_blocked:
         unblock(layout)
     if project.auto_sweep and job.review_items is None:
@@ -158,7 +163,8 @@ def _carry_out(
         except OSError as failure:
             run.stop.halt(failure)
             ending = told_to_end(run.stop) or ending
-    return close_run(run, ending, review)
+    ending, pull_request = deliver(run, checkout.tree.git, ending)
+    return close_run(run, ending, review, pull_request)
 
 
 def _work(

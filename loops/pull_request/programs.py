@@ -1,0 +1,80 @@
+"""Runs gh and `git push`, with no prompt and a time limit."""
+
+import json
+import shutil
+import tempfile
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from loops.one_off import run_once
+from loops.processes.supervisor import Command
+from projects.errors import Code, RaufError
+from projects.files import parse_json
+from projects.git import Git
+
+_ASK_SECONDS = 60
+# A pre-push hook may run the project's tests.
+_PUSH_SECONDS = 600
+# ssh cannot ask either, since a supervised command has no terminal.
+_NO_PROMPTS = {
+    "GH_PROMPT_DISABLED": "1",
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS_REQUIRE": "never",
+}
+# Either would have gh colour its JSON.
+_COLOUR_SWITCHES = ("GH_FORCE_TTY", "CLICOLOR_FORCE")
+
+
+@dataclass(frozen=True)
+class Programs:
+    git: Git
+    must_stop: Callable[[], bool] = lambda: False
+
+    def gh(self, *arguments: str, stdin: Path | None = None) -> Any:
+        """The JSON that gh prints."""
+        program = shutil.which("gh", path=self.git.env.get("PATH"))
+        if program is None:
+            hint = "Install it, then run `gh auth login`."
+            raise RaufError(Code.GIT_ERROR, "gh was not found on PATH.", hint)
+        hint = "See `gh auth status`; `gh auth login` logs in."
+        output = self._run([program, *arguments], _ASK_SECONDS, hint, stdin)
+        return parse_json(output.encode(), Path("gh's output"))
+
+    def api(self, host: str, method: str, path: str, fields: dict[str, str] | None = None) -> Any:
+        """`gh pr create` may push or fork by itself, and `gh pr list` cannot filter by owner."""
+        arguments = ["api", f"--hostname={host}", f"--method={method}", path]
+        if fields is None:
+            return self.gh(*arguments)
+        with tempfile.NamedTemporaryFile("w") as file:
+            json.dump(fields, file)
+            file.flush()
+            return self.gh(*arguments, "--input=-", stdin=Path(file.name))
+
+    def push(self, remote: str, branch: str) -> None:
+        is_tracking = self.git.ask("config", f"branch.{branch}.remote") is not None
+        flags = [] if is_tracking else ["--set-upstream"]
+        self._push(flags, remote, f"refs/heads/{branch}", branch, _PUSH_SECONDS)
+
+    def try_push(self, remote: str, branch: str) -> None:
+        """Sends nothing, but needs the same rights as a push, and the same fast-forward."""
+        self._push(["--dry-run", "--no-verify"], remote, "HEAD", branch, _ASK_SECONDS)
+
+    def _push(self, flags: list[str], remote: str, source: str, branch: str, seconds: int) -> None:
+        # With these and a full refspec, no setting of the user's can add a ref or force one.
+        only = ["--no-follow-tags", "--recurse-submodules=no"]
+        argv = [self.git.program, "push", *flags, *only, "--", remote]
+        hint = f"Make `git push {remote} {branch}` work without a prompt; rauf never forces it."
+        self._run([*argv, f"{source}:refs/heads/{branch}"], seconds, hint)
+
+    def _run(self, argv: list[str], seconds: int, hint: str, stdin: Path | None = None) -> str:
+        env = {name: value for name, value in self.git.env.items() if name not in _COLOUR_SWITCHES}
+        command = Command(argv, env | _NO_PROMPTS, self.git.folder, stdin)
+        finished = run_once(command, seconds, self.must_stop)
+        if not finished.passed:
+            name = f"{Path(argv[0]).name} {argv[1]}"
+            message = f"`{name}` {finished.ending}. {finished.last_words}".strip()
+            raise RaufError(Code.GIT_ERROR, message, hint)
+        return finished.output
