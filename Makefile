@@ -1,12 +1,13 @@
 PYTHON ?= python3
 AGENT ?= scripted
+UI ?= 1
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
 .PHONY: demo test lint agents
 
 demo: .venv/runtime
-	@$(BIN)/python -m demo --agent $(AGENT)
+	@$(BIN)/python -m demo --agent $(AGENT) $(if $(filter 0,$(UI)),--no-ui)
 
 test: lint agents
 	$(BIN)/pytest -n 3 --dist worksteal
