@@ -1,0 +1,99 @@
+"""Backlogs to be timed, and what a scheduler that costs nothing would make of them."""
+
+import heapq
+import random
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+_LAYERED_SECONDS = (
+    *(4, 1, 1, 2, 0.5, 0.5),
+    *(1, 0.5, 4, 1, 2, 1),
+    *(0.5, 1, 1, 0.5, 4, 2),
+    *(1, 4, 0.5, 2, 0.5, 1),
+)
+
+
+@dataclass(frozen=True)
+class Task:
+    """An item for which the agent sleeps. It needs only tasks that come before it."""
+
+    id: str
+    seconds: float = 0
+    needs: tuple[str, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return f"Build {self.id}"
+
+    @property
+    def description(self) -> str:
+        return "Add this feature to the project, with a test and a line in the docs."
+
+
+def independent(count: int, seconds: float = 0) -> list[Task]:
+    return [Task(_id(number), seconds) for number in range(count)]
+
+
+def layered() -> list[Task]:
+    """Four layers of six. Each task needs the one above it, and every third needs two."""
+    tasks = []
+    for number, seconds in enumerate(_LAYERED_SECONDS):
+        above = [] if number < 6 else [number - 6, number - 7] if number % 3 == 2 else [number - 6]
+        tasks.append(Task(_id(number), seconds, tuple(map(_id, above))))
+    return tasks
+
+
+def random_graph(seed: int) -> list[Task]:
+    """30 to 60 tasks of 1 to 8 s. Each needs none, one or two of any that come before it."""
+    dice, tasks = random.Random(seed), []
+    for number in range(dice.randint(30, 60)):
+        needs = dice.sample(range(number), min(number, dice.randint(0, 2)))
+        tasks.append(Task(_id(number), round(dice.uniform(1, 8), 1), tuple(map(_id, needs))))
+    return tasks
+
+
+def depths(tasks: Sequence[Task]) -> dict[str, int]:
+    """The number of tasks in the longest chain that ends with each."""
+    depth: dict[str, int] = {}
+    for task in tasks:
+        depth[task.id] = 1 + max((depth[needed] for needed in task.needs), default=0)
+    return depth
+
+
+def lowest_id_first(tasks: Sequence[Task], workers: int, check: float = 0) -> float:
+    return _makespan(tasks, workers, check, dict.fromkeys((task.id for task in tasks), 0))
+
+
+def longest_chain_first(tasks: Sequence[Task], workers: int, check: float = 0) -> float:
+    """A chain's length is its number of tasks: like a runner, this knows no durations."""
+    following: defaultdict[str, int] = defaultdict(int)
+    for task in reversed(tasks):
+        for needed in task.needs:
+            following[needed] = max(following[needed], following[task.id] + 1)
+    return _makespan(tasks, workers, check, following)
+
+
+def _makespan(
+    tasks: Sequence[Task], workers: int, check: float, urgency: Mapping[str, int]
+) -> float:
+    """A free worker takes a ready task at once, and is held for its seconds and one check.
+
+    This shares nothing with rauf's scheduler, whose faults it is meant to show.
+    """
+    waiting = sorted(tasks, key=lambda task: -urgency[task.id])
+    running: list[tuple[float, str]] = []
+    done: set[str] = set()
+    now = 0.0
+    while waiting or running:
+        ready = [task for task in waiting if done.issuperset(task.needs)]
+        for task in ready[: workers - len(running)]:
+            waiting.remove(task)
+            heapq.heappush(running, (now + task.seconds + check, task.id))
+        now, finished = heapq.heappop(running)
+        done.add(finished)
+    return now
+
+
+def _id(number: int) -> str:
+    return f"T-{number + 1:04}"
