@@ -33,14 +33,14 @@ class Programs:
     git: Git
     must_stop: Callable[[], bool] = lambda: False
 
-    def gh(self, *arguments: str, stdin: Path | None = None) -> Any:
+    def gh(self, *arguments: str) -> Any:
         """The JSON that gh prints."""
         program = shutil.which("gh", path=self.git.env.get("PATH"))
         if program is None:
             hint = "Install it, then run `gh auth login`."
             raise RaufError(Code.GIT_ERROR, "gh was not found on PATH.", hint)
         hint = "See `gh auth status`; `gh auth login` logs in."
-        output = self._run([program, *arguments], _ASK_SECONDS, hint, stdin)
+        output = self._run([program, *arguments], _ASK_SECONDS, hint)
         return parse_json(output.encode(), Path("gh's output"))
 
     def api(self, host: str, method: str, path: str, fields: dict[str, str] | None = None) -> Any:
@@ -51,7 +51,7 @@ class Programs:
         with tempfile.NamedTemporaryFile("w") as file:
             json.dump(fields, file)
             file.flush()
-            return self.gh(*arguments, "--input=-", stdin=Path(file.name))
+            return self.gh(*arguments, f"--input={file.name}")
 
     def push(self, remote: str, branch: str) -> None:
         is_tracking = self.git.ask("config", f"branch.{branch}.remote") is not None
@@ -69,9 +69,9 @@ class Programs:
         hint = f"Make `git push {remote} {branch}` work without a prompt; rauf never forces it."
         self._run([*argv, f"{source}:refs/heads/{branch}"], seconds, hint)
 
-    def _run(self, argv: list[str], seconds: int, hint: str, stdin: Path | None = None) -> str:
+    def _run(self, argv: list[str], seconds: int, hint: str) -> str:
         env = {name: value for name, value in self.git.env.items() if name not in _COLOUR_SWITCHES}
-        command = Command(argv, env | _NO_PROMPTS, self.git.folder, stdin)
+        command = Command(argv, env | _NO_PROMPTS, self.git.folder)
         finished = run_once(command, seconds, self.must_stop)
         if not finished.passed:
             name = f"{Path(argv[0]).name} {argv[1]}"

@@ -2,6 +2,8 @@ import json
 
 import pytest
 
+from projects.config import resolve_root
+
 
 @pytest.mark.parametrize(
     ("key", "typed", "value"),
@@ -25,6 +27,8 @@ def test_a_setting_is_stored_and_reset(rauf, home, key, typed, value):
 def test_the_root_is_stored_as_a_whole_path(rauf, home):
     rauf("config", "set", "rootDirectory", "~/bin")
     assert rauf("config", "get", "rootDirectory").out == f"{home.resolve()}/bin\n"
+    rauf("config", "set", "rootDirectory", "")
+    assert rauf("config", "get", "rootDirectory").out == ".\n"
 
 
 def test_the_list_keeps_providers_settings_off_the_screen(rauf):
@@ -39,3 +43,28 @@ def test_the_list_keeps_providers_settings_off_the_screen(rauf):
 def test_a_bad_setting_is_not_stored(rauf, home, key, value):
     assert rauf("config", "set", key, value).code == 2
     assert not (home / ".rauf/config.json").exists()
+
+
+def test_another_setting_does_not_fix_the_root_to_the_current_directory(rauf, home, monkeypatch):
+    rauf("config", "set", "port", "8000")
+    assert json.loads((home / ".rauf/config.json").read_text())["rootDirectory"] == "."
+    monkeypatch.chdir(home)
+    assert resolve_root() == home.resolve()
+
+
+def test_notifiers_are_shown_only_when_asked_for_by_name(rauf, home):
+    results = [
+        rauf("config", "set", "notifyUrls", "ntfy://secret slack://a/secret", "--json"),
+        rauf("config", "set", "notifyCommand", "curl example.invalid/secret", "--json"),
+        rauf("config", "list"),
+        rauf("config", "list", "--json"),
+        rauf("config", "set", "notifyUrls", "secret"),
+        rauf("config", "set", "notifyUrls", '[["ntfy://secret"]]', "--json"),
+    ]
+    assert [result.code for result in results] == [0, 0, 0, 0, 2, 2]
+    assert not any("secret" in result.text for result in results)
+    assert results[3].json["notifyUrls"] == ["ntfy://…", "slack://…"]
+    assert "ntfy://secret" in rauf("config", "get", "notifyUrls").out
+    assert (home / ".rauf/config.json").stat().st_mode & 0o777 == 0o600
+    rauf("config", "set", "notifyUrls", "")
+    assert "notifyUrls" not in (home / ".rauf/config.json").read_text()

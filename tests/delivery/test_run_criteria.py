@@ -1,0 +1,37 @@
+from loops.workspaces.outfitter import new_journal
+from projects.run_lock import run_lock
+from tests.support.project import item
+from tests.support.scripts import recorded_pids_are_gone
+
+TOUCH = '$ touch "$HOME/ran"'
+
+
+def test_criteria_that_already_pass_are_warned_of(project, rauf):
+    project.set_items(
+        item("001", acceptanceCriteria=["$ test -f README.md", "$ test -f new.txt"]),
+        item("002", acceptanceCriteria=['$ sleep 60 & echo $! > "$HOME/pids"']),
+        item("003", acceptanceCriteria=[TOUCH], status="done"),
+    )
+    assert rauf("backlog", "validate", project.path, "--json").json["findings"] == []
+    result = rauf("backlog", "validate", project.path, "--run-criteria", "--json")
+    first, second = result.json["findings"]
+    assert (result.code, first["code"], second["itemId"]) == (0, "CRITERION_PASSES", "002")
+    assert first["message"] == "Item 001: `test -f README.md` passes before any work."
+    assert "could land with no change" in second["message"]
+    assert recorded_pids_are_gone(project, 1) and not (project.scratch / "ran").exists()
+
+
+def test_nothing_runs_beside_a_live_run_or_on_a_crashed_ones_work(project, rauf):
+    project.set_items(item("001", acceptanceCriteria=[TOUCH]))
+    with run_lock(project.layout):
+        result = rauf("backlog", "validate", project.path, "--run-criteria")
+    assert result.code == 2 and "Another run" in result.err
+    new_journal(project.layout, "", "main", [])._file.close()
+    assert "rauf reset" in rauf("backlog", "validate", project.path, "--run-criteria").err
+    assert not (project.scratch / "ran").exists()
+
+
+def test_a_stop_ends_it(project, rauf):
+    project.set_items(item("001", acceptanceCriteria=["$ touch .rauf/CANCEL; sleep 600", TOUCH]))
+    assert "Stopped" in rauf("backlog", "validate", project.path, "--run-criteria").err
+    assert not (project.scratch / "ran").exists() and not project.layout.cancel.exists()
