@@ -10,7 +10,7 @@ import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -51,6 +51,8 @@ class _Project:
         self.box, self.workers, self.chance = box, workers, chance
         self.layout = Layout.of(box.repository)
         self.home = box.folder / "home"
+        # The tags of runs that lost their keepers. Only recovery can end what those left.
+        self.orphans: set[str] = set()
         agent = box.bin / "agent"
         agent.write_text(_AGENT)
         agent.chmod(0o755)
@@ -99,10 +101,11 @@ class _Project:
         for child in children:
             with suppress(psutil.Error):
                 if with_keepers and "-IS" in child.cmdline():
+                    self.orphans.update(n for n in child.environ() if n.startswith("RAUF_RUN_"))
                     child.kill()
         faults = [*self._unreadable_files()]
         if not with_keepers and self.chance.random() < 0.5:
-            faults += self._leftover_processes()
+            faults += self._leftover_processes(excused=self.orphans)
         if self.chance.random() < 0.25:
             self.box.rauf("reset")
             faults += self.faults_at_rest()
@@ -173,17 +176,18 @@ class _Project:
             except ValueError:
                 yield f"{path.name} does not parse"
 
-    def _leftover_processes(self) -> Iterator[str]:
+    def _leftover_processes(self, excused: Collection[str] = ()) -> Iterator[str]:
         deadline = time.monotonic() + _CLEAN_UP_SECONDS
-        while found := [p for p in psutil.process_iter() if self._is_ours(p)]:
+        while found := [p for p in psutil.process_iter() if self._is_ours(p, excused)]:
             if time.monotonic() > deadline:
                 yield f"processes were left: {found}"
                 return
             time.sleep(0.02)
 
-    def _is_ours(self, process: psutil.Process) -> bool:
+    def _is_ours(self, process: psutil.Process, excused: Collection[str]) -> bool:
         with suppress(psutil.Error):
-            return process.environ().get("HOME") == str(self.home)
+            env = process.environ()
+            return env.get("HOME") == str(self.home) and env.keys().isdisjoint(excused)
         return False
 
 
