@@ -4,6 +4,7 @@ import logging
 import os
 import threading
 import zlib
+from collections.abc import Callable
 
 from huey import Huey, RedisHuey, SqliteHuey
 from huey.consumer import Consumer, Worker
@@ -17,22 +18,22 @@ QUEUE_URL = "RAUF_QUEUE_URL"
 # A run occupies a worker until it ends. Further starts stay queued.
 WORKERS = 16
 
-_POLL_SECONDS = 0.1
+_POLL_SECONDS = 0.05
+_WORKER_POLL_SECONDS = 4
 _log = logging.getLogger(__name__)
 
 
-class _TakingTurns(Worker):  # type: ignore[misc]
-    """Idle workers poll one at a time, so that many cost no more than one."""
+class _WakefulWorker(Worker):  # type: ignore[misc]
+    """Polls seldom, so that many cost little, and is woken for a task that this process sends."""
 
-    _turn = threading.Lock()
+    sent = threading.Semaphore(0)
 
     def sleep(self) -> None:
-        with self._turn:
-            super().sleep()
+        self.sent.acquire(timeout=_WORKER_POLL_SECONDS)
 
 
 class _Consumer(Consumer):  # type: ignore[misc]
-    worker_class = _TakingTurns
+    worker_class = _WakefulWorker
 
 
 class Tasks:
@@ -48,8 +49,6 @@ class Tasks:
             self._huey,
             workers=WORKERS,
             periodic=False,
-            initial_delay=_POLL_SECONDS,
-            max_delay=_POLL_SECONDS,
             scheduler_interval=60,
             # Its threads only wait for runs, which go on without them.
             shutdown_timeout=0,
@@ -62,12 +61,10 @@ class Tasks:
         self._sent &= {start.id for start in starts} | {own_id for _, own_id in proposals}
         for start in starts:
             if start.id not in self._sent and not host.drop_if_missed(start):
-                self._host(start.layout.key, start.id)
-                self._sent.add(start.id)
+                self._send(self._host, start.layout.key, start.id)
         for key, proposal_id in proposals:
             if proposal_id not in self._sent:
-                self._make_plan(key, proposal_id)
-                self._sent.add(proposal_id)
+                self._send(self._make_plan, key, proposal_id)
 
     def dispatch_until(self, stop: threading.Event) -> None:
         while not stop.wait(_POLL_SECONDS):
@@ -76,6 +73,11 @@ class Tasks:
             except Exception:  # noqa: BLE001 - Redis may come back
                 _log.exception("Could not hand a start to the queue. Trying again shortly.")
                 stop.wait(5)
+
+    def _send(self, task: Callable[[str, str], object], key: str, own_id: str) -> None:
+        task(key, own_id)
+        self._sent.add(own_id)
+        _WakefulWorker.sent.release()
 
 
 def _sqlite() -> Huey:

@@ -18,7 +18,7 @@ RAUF_AUTH = True
 
 INSTALLED_APPS = [
     *lean.INSTALLED_APPS,
-    "django.contrib.messages",
+    "loops.index",
     "django.contrib.staticfiles",
     "django_htmx",
     "ninja",  # or its docs page loads from a CDN
@@ -28,8 +28,6 @@ MIDDLEWARE = [
     "servestatic.middleware.ServeStaticMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
-    "django.contrib.messages.middleware.MessageMiddleware",
-    "django_htmx.middleware.HtmxMiddleware",
 ]
 ROOT_URLCONF = "rauf_site.urls"
 ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
@@ -39,7 +37,6 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 16 * 2**20
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000
 # Other programs on 127.0.0.1 share its cookies, whatever their port.
 CSRF_COOKIE_NAME = "rauf_csrf"
-MESSAGE_STORAGE = "django.contrib.messages.storage.cookie.CookieStorage"
 
 DATABASES = {
     "default": {
@@ -60,10 +57,8 @@ TEMPLATES = [
         "DIRS": [_ASSETS / "templates"],
         "APP_DIRS": True,
         "OPTIONS": {
-            "context_processors": [
-                "django.template.context_processors.request",
-                "django.contrib.messages.context_processors.messages",
-            ]
+            "context_processors": ["django.template.context_processors.request"],
+            "builtins": ["projects.web.tags", "backlog.web.tags", "loops.web.tags"],
         },
     }
 ]

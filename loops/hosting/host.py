@@ -45,7 +45,7 @@ def drop_if_missed(start: Queued) -> bool:
     due = start.at or start.queued_at
     if clock.now() - (clock.parse(due) or clock.now()) <= _MAX_LATENESS:
         return False
-    message = f"The start at {local_time(due)} was missed: no server was running then."
+    message = f"The start at {local_time(due)} was missed: the server was down, or asleep."
     _settle(start, RaufError(Code.LOOP_START_FAILED, message, "Start it again."))
     return True
 

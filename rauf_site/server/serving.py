@@ -33,8 +33,9 @@ def serve(launch: Launch, out: Output) -> None:
             _log.warning(line)
     stopping = threading.Event()
     threading.Thread(target=tasks.dispatch_until, args=[stopping], daemon=True).start()
+    consumer = tasks.consumer()
     if not tasks.in_redis:
-        tasks.consumer().start()
+        consumer.start()
     received: list[int] = []
 
     def ready() -> None:
@@ -63,6 +64,7 @@ def serve(launch: Launch, out: Output) -> None:
     gc.freeze()
     web_server.run()
     stopping.set()
+    consumer.stop()
     if LEAVE not in received:
         say_stopping(out, stop_hosted_runs())
     _log.info("Stopped.")

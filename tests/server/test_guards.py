@@ -158,3 +158,16 @@ def test_a_link_in_a_project_does_not_lead_writes_out(api, project, name):
     assert api.refusal(400, "POST", "/backlog", NEW_ITEM) == "PATH_VIOLATION"
     assert api.refusal(400, "PUT", "/options", {"model": "planted"}) == "PATH_VIOLATION"
     assert project.read(name) == before
+
+
+def test_a_form_needs_the_csrf_token(api, browser):
+    path, origin = f"/projects/{api.project.path.name}/answer", {"Origin": api.server.url}
+    api.project.set_items(item("001", status="blocked", needsHuman=True))
+    form = {"item": "001", "answer": "Yes"}
+    browser.get("/")
+    assert browser.post(path, data=form, headers=origin).status_code == 403
+    assert api.project.statuses() == {"001": "blocked"}
+    browser.post(
+        path, data=form | {"csrfmiddlewaretoken": browser.cookies["rauf_csrf"]}, headers=origin
+    )
+    assert api.project.statuses() == {"001": "pending"}

@@ -10,7 +10,7 @@ from datetime import timedelta
 import pytest
 
 from loops.hosting.queue import HostedFiles, queued, start_failure
-from loops.hosting.starts import cancel_queued, queue_run
+from loops.hosting.starts import queue_run
 from loops.options import RunOptions
 from projects import clock
 from projects.run_lock import live_holder
@@ -77,7 +77,7 @@ def test_detached_starts_the_server_and_passes_on_the_callers_environment(projec
         ticket = HostedFiles(project.layout.key).ticket
         assert stat.S_IMODE(ticket.stat().st_mode) == 0o600
         assert project.run("-d").code == 2
-        assert cancel_queued(project.layout) and not ticket.exists()
+        assert project.rauf("loop", "stop").code == 0 and not ticket.exists()
 
         started = project.run("-d", "--json", env={"API_KEY": "s3cret", "LATIN": "caf\udce9"})
         assert started.json["projectPath"] == str(project.path) and live_holder(project.layout)
