@@ -40,7 +40,8 @@ class Item(models.Model):
     title = models.TextField()
     type = models.TextField()
     priority = models.IntegerField()
-    status_label = models.TextField()
+    label = models.TextField()
+    tone = models.TextField()
     # In one case, since SQLite ignores the case of ASCII letters only.
     words = models.TextField()
 
@@ -52,7 +53,8 @@ class Run(models.Model):
     state = models.TextField()
     landed = models.IntegerField()
     not_landed = models.IntegerField()
-    first_try = models.IntegerField(help_text="Items that landed at their first attempt.")
+    tried = models.IntegerField(help_text="Items with an attempt that passed or failed.")
+    first_try = models.IntegerField(help_text="Those of them whose first such attempt passed.")
     duration_ms = models.IntegerField()
     spending_json = models.TextField()
     stamp = models.TextField()
@@ -65,6 +67,10 @@ class Run(models.Model):
     def loop_state(self) -> State:
         return State[self.state]
 
+    @property
+    def pass_rate(self) -> float | None:
+        return 100 * self.first_try / self.tried if self.tried else None
+
 
 class Attempt(models.Model):
     run = models.ForeignKey(Run, models.CASCADE)
@@ -72,6 +78,5 @@ class Attempt(models.Model):
     title = models.TextField()
     started_at = models.TextField()
     label = models.TextField()
-    outcome = models.TextField()
     said = models.TextField()
     words = models.TextField()

@@ -1,5 +1,52 @@
 """The dashboard's pages."""
 
-from django.urls import URLPattern
+from django.urls import include, path
 
-urlpatterns: list[URLPattern] = []
+from backlog.web import editing, views
+from loops.web import control, health, notifiers, overview, planning, settings, watching, wizards
+
+_project = [
+    path("", watching.run, name="run"),
+    path("pulse", overview.pulse, name="project-pulse"),
+    path("backlogs", overview.backlog_choice, name="backlogs"),
+    path("start", control.start, name="start"),
+    path("stop", control.stop, name="stop"),
+    path("resume", control.resume, name="resume"),
+    path("review", control.review, name="review"),
+    path("reset", control.reset, name="reset"),
+    path("answer", control.answer, name="answer"),
+    path("backlog", views.table, name="backlog"),
+    path("backlog/board", views.board, name="board"),
+    path("backlog/graph", views.graph, name="graph"),
+    path("backlog/forecast", watching.expected, name="forecast"),
+    path("backlog/archive", views.archived, name="archive"),
+    path("backlog/add", editing.add, name="add"),
+    path("backlog/edit/<path:item_id>", editing.edit, name="edit"),
+    path("backlog/change", editing.change_items, name="change"),
+    path("backlog/sweep", editing.sweep, name="sweep"),
+    path("backlog/purge", editing.purge, name="purge"),
+    path("backlog/import", editing.import_tasks, name="import"),
+    path("backlog/plan", planning.plan, name="plan"),
+    path("backlog/plan/settle", planning.settle_plan, name="settle-plan"),
+    path("items/<path:item_id>", watching.item, name="item"),
+    path("runs", watching.history, name="history"),
+    path("runs/<run_id>", watching.report, name="report"),
+    path("notes", watching.notes, name="notes"),
+    path("doctor", health.doctor, name="doctor"),
+    path("settings", settings.project_settings, name="settings"),
+    path("update", settings.update_files, name="update"),
+    path("uninstall", settings.remove, name="uninstall"),
+]
+
+urlpatterns = [
+    path("", overview.overview, name="overview"),
+    path("pulse", overview.pulse, name="pulse"),
+    path("search", overview.search, name="search"),
+    path("agents", health.agents, name="agents"),
+    path("settings", settings.user_settings, name="user-settings"),
+    path("settings/notifiers", notifiers.change_notifiers, name="notifiers"),
+    path("settings/notifiers/test", notifiers.try_notifiers, name="try-notifiers"),
+    path("install", wizards.install_project, name="install"),
+    path("new", wizards.new_project, name="new"),
+    path("projects/<project_id>/", include(_project)),
+]

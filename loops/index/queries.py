@@ -1,0 +1,80 @@
+"""What the pages ask of the index. Each question first refreshes the rows that it needs."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from django.db.models import Q
+
+from loops.index.models import Attempt, Item, Project, Run
+from loops.index.refresh import (
+    Indexed,
+    refresh_items,
+    refresh_project,
+    refresh_projects,
+    refresh_runs,
+)
+from loops.index.schema import uses_index
+from projects.layout import Layout
+from projects.text import printable
+
+_MATCHES_SHOWN = 50
+_MAX_TERMS = 20
+
+
+@dataclass(frozen=True)
+class Matches:
+    projects: list[Project]
+    items: list[Item]
+    item_count: int
+    attempts: list[Attempt]
+    attempt_count: int
+
+
+@uses_index
+def all_projects(root: Path) -> list[Indexed]:
+    return refresh_projects(root)
+
+
+@uses_index
+def one_project(root: Path, name: str, layout: Layout) -> Project:
+    return refresh_project(root, name, layout).row
+
+
+@uses_index
+def project_runs(root: Path, name: str, layout: Layout) -> list[Run]:
+    """Newest first."""
+    project = refresh_project(root, name, layout)
+    refresh_runs(project)
+    return list(Run.objects.filter(project=project.row).order_by("-run_id"))
+
+
+@uses_index
+def recent_runs(root: Path, limit: int) -> list[Run]:
+    projects = refresh_projects(root)
+    for project in projects:
+        refresh_runs(project)
+    runs = Run.objects.filter(project__in=[project.row for project in projects])
+    return list(runs.select_related("project").order_by("-run_id")[:limit])
+
+
+@uses_index
+def search(root: Path, text: str) -> Matches:
+    """Whatever holds every word of `text`, in any case."""
+    projects = refresh_projects(root)
+    for project in projects:
+        refresh_items(project)
+        refresh_runs(project)
+    rows = [project.row for project in projects]
+    terms = printable(text).casefold().split()[:_MAX_TERMS]
+    holds_all = Q(*(Q(words__contains=term) for term in terms))
+    items = Item.objects.filter(holds_all, project__in=rows)
+    attempts = Attempt.objects.filter(holds_all, run__project__in=rows)
+    items_shown = items.select_related("project").order_by("priority", "project__name", "item_id")
+    attempts_shown = attempts.select_related("run__project").order_by("-started_at")
+    return Matches(
+        projects=[row for row in rows if all(term in row.name.casefold() for term in terms)],
+        items=list(items_shown[:_MATCHES_SHOWN]),
+        item_count=items.count(),
+        attempts=list(attempts_shown[:_MATCHES_SHOWN]),
+        attempt_count=attempts.count(),
+    )

@@ -1,0 +1,203 @@
+"""Brings the rows into line with the files, reading only those that have changed."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from django.db import transaction
+
+from backlog.cli.rendering import status_span
+from backlog.items import Item as BacklogItem
+from backlog.store import Store
+from loops.index import stamps
+from loops.index.models import Attempt, Item, Project, Run
+from loops.records.runs import Outcome, read_attempts
+from loops.reports.report import RunListing, list_runs, outcome_label
+from loops.watching.active import active_loops
+from loops.watching.states import State
+from loops.watching.status import Status, derive_status, is_live
+from projects.discovery import discover
+from projects.errors import RaufError, explain_failure
+from projects.layout import Layout
+from projects.marker import read_marker
+from projects.text import head, printable
+
+_NEEDS_KEPT = 20
+_SEARCHED_CHARACTERS = 4000
+_ITEM_COLUMNS = ("item_id", "title", "type", "priority", "label", "tone", "words")
+# A question, a limit, a stop or a lost race says nothing of the agent's work.
+_JUDGED = (
+    Outcome.LANDED,
+    Outcome.CHECKS_FAILED,
+    Outcome.HOOK_FAILED,
+    Outcome.NO_CHANGE,
+    Outcome.NO_SIGNAL,
+    Outcome.STALLED,
+    Outcome.TIMEOUT,
+    Outcome.BLOCKED,
+)
+
+
+@dataclass(frozen=True)
+class Indexed:
+    row: Project
+    layout: Layout
+
+
+def refresh_projects(root: Path) -> list[Indexed]:
+    """By name: each project's default backlog, and any other that has been opened or seen live."""
+    rows = {row.key: row for row in Project.objects.filter(root=_text(root))}
+    defaults = _default_layouts(root, stamps.root_stamp(root))
+    layouts = {layout.key: (name, layout) for name, layout in defaults.items()}
+    for name, layout in _other_backlogs(defaults, list(rows.values())):
+        layouts[layout.key] = name, layout
+    with transaction.atomic():
+        if gone := rows.keys() - layouts.keys():
+            Project.objects.filter(key__in=gone).delete()
+        found = [
+            _refreshed(rows.get(key), root, name, layout) for key, (name, layout) in layouts.items()
+        ]
+    return sorted(found, key=lambda entry: (entry.row.name.casefold(), entry.row.backlog))
+
+
+def refresh_project(root: Path, name: str, layout: Layout) -> Indexed:
+    row = Project.objects.filter(key=layout.key, root=_text(root)).first()
+    return _refreshed(row, root, name, layout)
+
+
+def refresh_items(project: Indexed) -> None:
+    row, stamp = project.row, stamps.stamp(project.layout.backlog)
+    if row.items_stamp == stamp:
+        return
+    wanted: dict[tuple[object, ...], None] = {}
+    with suppress(RaufError, OSError):  # the project's status tells of it
+        wanted = dict.fromkeys(map(_item_values, Store(project.layout).read().items))
+    stored = Item.objects.filter(project=row).values_list("pk", *_ITEM_COLUMNS)
+    present = {tuple(values): pk for pk, *values in stored}
+    with transaction.atomic():
+        Item.objects.filter(pk__in=[pk for v, pk in present.items() if v not in wanted]).delete()
+        Item.objects.bulk_create(
+            Item(project=row, **dict(zip(_ITEM_COLUMNS, values, strict=True)))
+            for values in wanted
+            if values not in present
+        )
+        row.items_stamp = stamp
+        row.save(update_fields=["items_stamp"])
+
+
+def refresh_runs(project: Indexed) -> None:
+    row, layout = project.row, project.layout
+    stamp = stamps.digest(stamps.runs_stamp(layout, row.status and row.status.run_id), row.state)
+    if row.runs_stamp == stamp:
+        return
+    with transaction.atomic(), suppress(RaufError, OSError):
+        present = dict(Run.objects.filter(project=row).values_list("run_id", "stamp"))
+        for listing in list_runs(layout) if layout.runs_dir.exists() else ():
+            own = stamps.digest(stamps.run_stamp(layout, listing.id), listing.to_json())
+            if present.pop(listing.id, None) != own:
+                _store_run(project, listing, own)
+        Run.objects.filter(project=row, run_id__in=present).delete()
+        row.runs_stamp = stamp
+        row.save(update_fields=["runs_stamp"])
+
+
+@lru_cache(maxsize=1)
+def _default_layouts(root: Path, stamp: str) -> dict[str, Layout]:
+    found = discover(root)
+    layouts = {entry.id: Layout.of(entry.path) for entry in (*found.projects, *found.broken)}
+    return {name: layout for name, layout in layouts.items() if layout.project.is_relative_to(root)}
+
+
+def _other_backlogs(defaults: dict[str, Layout], rows: list[Project]) -> list[tuple[str, Layout]]:
+    found = []
+    for row in rows:
+        if row.backlog and row.name in defaults:
+            with suppress(RaufError):
+                found.append((row.name, Layout.of(defaults[row.name].project, row.backlog)))
+    for loop in active_loops():
+        names = (name for name, default in defaults.items() if default.project == loop.project_path)
+        found += [(name, loop.layout) for name in names]
+    return [(name, layout) for name, layout in found if _is_other_backlog(layout)]
+
+
+def _is_other_backlog(layout: Layout) -> bool:
+    return bool(layout.backlog_option) and layout.backlog.exists()
+
+
+def _refreshed(row: Project | None, root: Path, name: str, layout: Layout) -> Indexed:
+    # Taken before the reading, so that a change during it is seen next time.
+    stamp = stamps.status_stamp(layout)
+    # A run that is killed changes no file.
+    if row and row.status_stamp == stamp and (not row.live or is_live(layout)):
+        return Indexed(row, layout)
+    row = row or Project(key=layout.key, root=_text(root))
+    row.name, row.backlog = _text(name), _text(layout.backlog_option or "")
+    row.status_stamp = stamp
+    try:
+        row.stack = _text(read_marker(layout.project).profile.stack)
+        _set_status(row, derive_status(layout))
+    except Exception as failure:  # noqa: BLE001 (one project must not take down the others' pages)
+        row.error, row.status_json = _text(explain_failure(failure)), ""
+        row.state, row.live, row.needs = State.ERROR, False, 1
+    row.save()
+    return Indexed(row, layout)
+
+
+def _set_status(row: Project, status: Status) -> None:
+    halted = status.loop_state == State.ERROR
+    row.needs = len(status.needs_you) + halted + bool(status.backlog_error)
+    status.needs_you = status.needs_you[:_NEEDS_KEPT]
+    for need in status.needs_you:
+        need.detail = head(_text(need.detail), _SEARCHED_CHARACTERS)
+    row.error, row.status_json = "", status.model_dump_json()
+    row.state, row.live = status.loop_state, status.live
+
+
+def _item_values(item: BacklogItem) -> tuple[object, ...]:
+    texts = (item.id, item.title, item.blocked_reason, item.description, item.notes)
+    words = _words(*texts, *item.acceptance_criteria)
+    return _text(item.id), _text(item.title), item.type, item.priority, *status_span(item), words
+
+
+def _store_run(project: Indexed, listing: RunListing, stamp: str) -> None:
+    attempts = read_attempts(project.layout, listing.id)
+    firsts = {
+        a.item_id: a.outcome for a in reversed(attempts) if a.item_id and a.outcome in _JUDGED
+    }
+    Run.objects.filter(project=project.row, run_id=listing.id).delete()
+    run = Run.objects.create(
+        project=project.row,
+        run_id=listing.id,
+        started_at=_text(listing.started_at),
+        state=listing.state,
+        landed=listing.landed,
+        not_landed=listing.not_landed,
+        tried=len(firsts),
+        first_try=sum(outcome == Outcome.LANDED for outcome in firsts.values()),
+        duration_ms=listing.duration_ms,
+        spending_json=listing.spending.model_dump_json(),
+        stamp=stamp,
+    )
+    Attempt.objects.bulk_create(
+        Attempt(
+            run=run,
+            item_id=_text(attempt.item_id),
+            title=_text(attempt.title),
+            started_at=_text(attempt.started_at),
+            label=outcome_label(attempt, project.row.status),
+            said=head(_text(attempt.reason or attempt.summary or ""), 300),
+            words=_words(attempt.reason, attempt.summary, attempt.commit),
+        )
+        for attempt in attempts
+        if attempt.item_id
+    )
+
+
+def _words(*texts: str | None) -> str:
+    return _text("\n".join(filter(None, texts))[:_SEARCHED_CHARACTERS]).casefold()
+
+
+def _text(value: object) -> str:
+    """SQLite refuses half a surrogate pair, which a file's name or an agent can hold."""
+    return printable(str(value))

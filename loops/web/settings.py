@@ -1,0 +1,155 @@
+"""A project's settings and the user's own."""
+
+import json
+import os
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+from pydantic.alias_generators import to_camel
+
+from loops.web.control import agent_field
+from loops.web.notifiers import listed_urls
+from projects.config import config_path, edit_config, read_config
+from projects.errors import RaufError
+from projects.install.installer import update
+from projects.install.settings import Settings, change_setting, stored_settings
+from projects.install.uninstaller import uninstall
+from projects.marker import Commands, Options
+from projects.profiles.fields import set_field
+from projects.text import count
+from projects.web.forms import Form, Paragraphs, text
+from projects.web.pages import Place, action, notify, page, show
+
+
+def _switch(label: str, help_text: str) -> forms.BooleanField:
+    return forms.BooleanField(label=label, help_text=help_text, required=False)
+
+
+class _SettingsForm(Form):
+    """Saves only what the user edited, so that an old page undoes nobody's newer change."""
+
+    def __init__(self, *sent: Any, initial: dict[str, Any]) -> None:
+        super().__init__(*sent, initial=initial)
+        for field in self.fields.values():
+            field.show_hidden_initial = True
+
+    def edits(self) -> dict[str, str]:
+        """As they would be typed on the command line."""
+        values = {name: self.cleaned_data[name] for name in self.changed_data}
+        return {name: v if isinstance(v, str) else json.dumps(v) for name, v in values.items()}
+
+
+class ProjectForm(_SettingsForm):
+    test = text("Test")
+    typecheck = text("Typecheck")
+    lint = text("Lint")
+    build = text("Build")
+    format = text("Format")
+    verify = text("Verify", "What rauf runs. Empty it to have it made of the five above again.")
+    acknowledge_empty_verify = _switch("Allow no checks", "Do not warn that items land unverified.")
+    provider = agent_field("Agent", "Your default")
+    model = text("Model", placeholder="the agent's default")
+    session_timeout = text("Session timeout", "In minutes.", "60")
+    max_iterations = text("Attempts per run", "At 20 it follows the size of the backlog.")
+    provider_config = Paragraphs(
+        "Agent settings", 'JSON. `generic-cli` needs `{"binary": "PROGRAM"}`.', rows=3
+    )
+    setup_command = text("Set-up command", str(Options.model_fields["setup_command"].description))
+    copy_files = text("Files to copy", "Ignored files that worktrees need, separated by commas.")
+    auto_sweep = _switch("Sweep automatically", "Archive done items when a run starts.")
+    sweep_min_age_days = text("Sweep after", "Days that a done item stays in the backlog.", "0")
+    ignore_in_tool = _switch("Hide the project", "Leave it out of the overview and the search.")
+
+    def sections(self) -> list[tuple[str, str, list[forms.BoundField]]]:
+        checks = (*Commands.model_fields, "verify", "acknowledge_empty_verify")
+        agent = ("provider", "model", "session_timeout", "max_iterations", "provider_config")
+        tidying = ("sweep_min_age_days", "auto_sweep", "ignore_in_tool")
+        sections = (
+            ("Checks", "An item lands only if these pass.", checks),
+            ("Agent", "A run's options and an item's own come first.", agent),
+            ("Worktrees", "For parallel and isolated runs.", ("setup_command", "copy_files")),
+            ("Housekeeping", "", tidying),
+        )
+        return [(title, note, [self[name] for name in names]) for title, note, names in sections]
+
+
+class UserForm(_SettingsForm):
+    theme = forms.ChoiceField(choices=[(t, t.capitalize()) for t in ("system", "light", "dark")])
+    default_provider = agent_field("Default agent", "Claude Code", "For projects that name none.")
+    port = text("Port", "From the next start of the server.")
+    root_directory = text("Root", "Its directories are your projects. `--root` overrides it.")
+
+    def clean_root_directory(self) -> str:
+        typed: str = self.cleaned_data["root_directory"]
+        full = os.path.expanduser(typed)  # noqa: PTH111 - never raises
+        if "root_directory" in self.changed_data and not (
+            os.path.isabs(full) and os.path.isdir(full)  # noqa: PTH112, PTH117
+        ):
+            raise forms.ValidationError("Give the full path of a directory that exists.")
+        return typed
+
+
+@page
+def project_settings(request: HttpRequest, place: Place) -> HttpResponse:
+    project = place.layout.project
+    form = ProjectForm.of(request, initial=_typed(stored_settings(project)))
+    if form.is_valid():
+        warnings: list[str] = []
+        for name, value in form.edits().items():
+            try:
+                warnings = change_setting(project, name, value)[1]
+            except RaufError as error:
+                form.refuse(error, name)
+        if not form.errors:
+            message = " ".join(["Saved the settings.", *warnings])
+            return notify(message, "warning" if warnings else "success", go=place.url("settings"))
+    return show(request, place, "setup/project_settings.html", form=form)
+
+
+@action
+def update_files(request: HttpRequest, place: Place) -> HttpResponse:
+    report = update(place.layout.project)
+    changed = sum(entry.action != "skipped" for entry in report.actions)
+    message = f"Updated {count(changed, 'file')}." if changed else "rauf's files are up to date."
+    return notify(" ".join([message, *report.warnings]))
+
+
+@action
+def remove(request: HttpRequest, place: Place) -> HttpResponse:
+    warnings = uninstall(place.layout.project).warnings
+    message = f"Took rauf out of {place.id}. Its backlog and history are kept."
+    return notify(" ".join([message, *warnings]), go=reverse("overview"))
+
+
+@page
+def user_settings(request: HttpRequest) -> HttpResponse:
+    config = read_config()
+    form = UserForm.of(request, initial=dict(config))
+    if form.submit(lambda _: _save(form.edits())):
+        return notify("Saved the settings.", go=request.path)
+    context = {
+        "file": config_path(),
+        "urls": listed_urls(config),
+        "hook": bool(config.notify_command),
+    }
+    return show(request, None, "setup/user_settings.html", form=form, **context)
+
+
+def _save(edits: dict[str, str]) -> bool:
+    with edit_config() as config:
+        for name, value in edits.items():
+            set_field(config, to_camel(name), value)
+    return True
+
+
+def _typed(settings: Settings) -> dict[str, Any]:
+    options = settings.options
+    return {
+        **dict(settings.commands),
+        **dict(options),
+        "verify": settings.verify,
+        "copy_files": ", ".join(options.copy_files or ()),
+        "provider_config": json.dumps(options.provider_config) if options.provider_config else "",
+    }

@@ -1,0 +1,59 @@
+"""The frame around every page, and how a run's figures read."""
+
+from contextlib import suppress
+from typing import Any
+
+from django import template
+
+from loops.index import queries
+from loops.index.models import Project
+from loops.records.wording import local_time
+from loops.reports import figures
+from loops.watching import phrases
+from loops.watching.needs import BacklogSummary
+from loops.watching.states import State
+from loops.web.charts import attempt_tone, progress_parts
+from projects.api.root import current_root
+from projects.errors import RaufError
+from projects.web.pages import Place
+
+register = template.Library()
+for _phrase in (phrases.cost, phrases.tokens, phrases.backlog_counts, phrases.whole_seconds):
+    register.filter(_phrase)
+for _figure in (figures.elapsed, figures.diff_size, figures.check_tally, figures.headline):
+    register.filter(_figure)
+register.filter(figures.review_verdict)
+register.filter(local_time)
+register.filter(attempt_tone)
+
+_PROJECTS_LISTED = 12
+_FINISHED = (State.IDLE, State.COMPLETE)
+
+
+@register.simple_tag
+def frame(place: Place | None) -> dict[str, Any]:
+    """What the side bar and the project's bar show. They must stand when all else is broken."""
+    shown: dict[str, Any] = {}
+    with suppress(RaufError, OSError):
+        root = current_root()
+        if place:
+            project = queries.one_project(root, place.id, place.layout)
+            shown = {"project": project, "queued": project.status and project.status.queued}
+            shown["stopping"] = project.live and place.layout.cancel.exists()
+            shown["resumable"] = _is_resumable(project)
+        rows = [entry.row for entry in queries.all_projects(root)]
+        urgent = sorted(rows, key=lambda row: not (row.live or row.needs))[:_PROJECTS_LISTED]
+        shown["projects"] = [row for row in rows if row in urgent]
+        shown["more"] = len(rows) - len(urgent)
+        shown["needs"] = sum(row.needs for row in rows)
+    return shown
+
+
+@register.inclusion_tag("parts/progress.html")
+def progress(summary: BacklogSummary) -> dict[str, Any]:
+    return {"parts": progress_parts(summary), "words": phrases.backlog_counts(summary)}
+
+
+def _is_resumable(project: Project) -> bool:
+    status = project.status
+    return bool(status and (status.review_pending or status.loop_state not in _FINISHED))

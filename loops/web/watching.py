@@ -1,0 +1,191 @@
+"""The pages of one project that only read: its run, an item, its history and its forecast."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+
+from backlog.archive import archived_ids, find_item
+from backlog.selection import ready_items
+from backlog.web.reading import current_backlog
+from loops.index import queries
+from loops.index.models import Project
+from loops.records.runs import Attempt, RunFiles, read_run, total_spending
+from loops.reports.attempts import item_attempts
+from loops.reports.markdown import report_markdown
+from loops.reports.report import build_report, outcome_label
+from loops.reports.transcript import readable_transcript
+from loops.runner.forecast import forecast
+from loops.watching.status import Status
+from loops.web import activity, charts
+from loops.web.overview import needs_of
+from projects.api.root import current_root
+from projects.errors import RaufError
+from projects.files import read_tail
+from projects.layout import Layout
+from projects.marker import read_marker
+from projects.web.markup import MAX_MARKDOWN_CHARACTERS
+from projects.web.pages import Place, ordered, page, paged, show
+
+_NEXT_SHOWN = 5
+_RUNS_CHARTED = 40
+_MAX_PART_BYTES = 400_000
+_PARTS = {"diff": "Diff", "transcript": "Transcript", "checks": "Checks", "prompt": "Prompt"}
+_RUN_SORTS = {
+    "started": lambda run: run.run_id,
+    "state": lambda run: run.state,
+    "landed": lambda run: run.landed,
+    "time": lambda run: run.duration_ms,
+    "cost": lambda run: run.spending.cost_usd or 0,
+}
+
+
+@page
+def run(request: HttpRequest, place: Place) -> HttpResponse:
+    layout, marker = place.layout, read_marker(place.layout.project)
+    project = _project(place)
+    status, events = project.status, activity.recent_events(layout)
+    context: dict[str, Any] = {}
+    if status:
+        context |= _waiting_work(layout, status)
+        context["workers"] = activity.workers(status, events) if status.live else []
+        with suppress(RaufError):
+            context["run"] = read_run(layout, status.run_id or "")
+    return show(
+        request,
+        place,
+        "run/live.html",
+        status=status,
+        marker=marker,
+        inbox=needs_of(project),
+        entries=activity.timeline_entries(events, detail="detail" in request.GET),
+        since=events[-1]["seq"] + 1 if events else 0,
+        **context,
+    )
+
+
+@page
+def item(request: HttpRequest, place: Place, item_id: str) -> HttpResponse:
+    backlog, project = current_backlog(place.layout), _project(place)
+    found = backlog.get(item_id) if item_id in backlog else find_item(place.layout, item_id)
+    attempts = item_attempts(place.layout, item_id)
+    labelled = [(attempt, outcome_label(attempt, project.status)) for attempt in attempts]
+    context: dict[str, Any] = {}
+    if attempts:
+        keys = [f"{attempt.run_id}/{attempt.name}" for attempt in attempts]
+        asked = request.GET.get("attempt", "")
+        attempt, label = labelled[keys.index(asked) if asked in keys else -1]
+        context = {"attempt": attempt, "label": label, "parts": _PARTS}
+        context |= _part(place.layout, attempt, request.GET.get("show", ""))
+    return show(
+        request,
+        place,
+        "run/item.html",
+        item=found,
+        archived=item_id not in backlog,
+        attempts=labelled,
+        spending=total_spending([attempt.spending for attempt in attempts]),
+        waits_for=[(o, o in backlog and backlog.get(o)) for o in found.depends_on or ()],
+        dependants=[other for other in backlog.items if item_id in (other.depends_on or ())],
+        **context,
+    )
+
+
+@page
+def history(request: HttpRequest, place: Place) -> HttpResponse:
+    runs = queries.project_runs(current_root(), place.id, place.layout)
+    charted = runs[:_RUNS_CHARTED][::-1]
+    dearest = max((run.spending.cost_usd or 0 for run in charted), default=0)
+    tried = sum(run.tried for run in runs)
+    return show(
+        request,
+        place,
+        "run/history.html",
+        page=paged(request, ordered(request, runs, _RUN_SORTS)),
+        landed=sum(run.landed for run in runs),
+        duration_ms=sum(run.duration_ms for run in runs),
+        spending=total_spending([run.spending for run in runs]),
+        pass_rate=100 * sum(run.first_try for run in runs) / tried if tried else None,
+        charted=charted,
+        dearest=dearest,
+        cost_bars=charts.bars(charted, lambda run: run.spending.cost_usd, dearest),
+        pass_bars=charts.bars(charted, lambda run: run.pass_rate, 100),
+    )
+
+
+@page
+def report(request: HttpRequest, place: Place, run_id: str) -> HttpResponse:
+    built = build_report(place.layout, run_id)
+    if "markdown" in request.GET:
+        return HttpResponse(report_markdown(built), content_type="text/plain; charset=utf-8")
+    return show(
+        request,
+        place,
+        "run/report.html",
+        report=built,
+        doubts=[need for need in built.needs_you if need.kind in ("flagged", "unverified")],
+        timeline=charts.timeline(built),
+        page=paged(request, built.items),
+    )
+
+
+@page
+def expected(request: HttpRequest, place: Place) -> HttpResponse:
+    asked = request.GET.get("workers", "")
+    workers = int(asked) if asked in ("2", "4", "8") else 1
+    plan = forecast(place.layout, workers)
+    return show(
+        request,
+        place,
+        "run/forecast.html",
+        forecast=plan,
+        workers=workers,
+        critical=set(plan.critical_path),
+        page=paged(request, plan.order),
+    )
+
+
+@page
+def notes(request: HttpRequest, place: Place) -> HttpResponse:
+    text, cut = _end_of(place.layout.progress, MAX_MARKDOWN_CHARACTERS)
+    return show(request, place, "run/notes.html", text=text, cut=cut)
+
+
+def _project(place: Place) -> Project:
+    return queries.one_project(current_root(), place.id, place.layout)
+
+
+def _waiting_work(layout: Layout, status: Status) -> dict[str, Any]:
+    if status.backlog_error:
+        return {}
+    backlog = current_backlog(layout)
+    ready = ready_items(backlog.items, archived_ids(layout, backlog))
+    return {
+        "ready": ready[:_NEXT_SHOWN],
+        "ready_count": len(ready),
+        "landing": [backlog.get(item_id) for item_id in status.queue if item_id in backlog],
+    }
+
+
+def _part(layout: Layout, attempt: Attempt, asked: str) -> dict[str, Any]:
+    files = RunFiles.of(layout, attempt.run_id).attempt(attempt.name)
+    failed = any(not check.passed for check in attempt.checks)
+    telling = "checks" if failed else "diff" if files.diff.exists() else "transcript"
+    part = asked if asked in _PARTS else telling
+    if part == "transcript":
+        return {"part": part, "text": readable_transcript(layout, attempt)}
+    path = getattr(files, part)
+    text, cut = (_end_of if part == "checks" else _start_of)(path, _MAX_PART_BYTES)
+    return {"part": part, "text": text, "cut": cut, "file": path}
+
+
+def _end_of(path: Path, size: int) -> tuple[str, bool]:
+    """A file's text, and whether that is only a part of it."""
+    return read_tail(path, size), path.exists() and path.stat().st_size > size
+
+
+def _start_of(path: Path, size: int) -> tuple[str, bool]:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        return file.read(size).decode(errors="replace"), bool(file.read(1))
+    return "", False

@@ -1,0 +1,114 @@
+"""Adding a project: installing rauf in a directory, or starting from nothing."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+
+from backlog.greenfield import init_project
+from loops.web.control import agent_field
+from projects.api.root import current_root
+from projects.errors import RaufError
+from projects.install.installer import Report, install
+from projects.install.preflight import preflight
+from projects.layout import MARKER_NAME
+from projects.lookup import target_in_root
+from projects.marker import Commands
+from projects.profiles.presets import STACKS
+from projects.web.forms import Form, Paragraphs, text
+from projects.web.pages import notify, page, project_url, show
+
+_SUGGESTED = 200
+
+
+class _ProjectForm(Form):
+    def __init__(self, *sent: Any) -> None:
+        super().__init__(*sent)
+        self.fields["agent"] = agent_field("Agent", "Your default")
+        for name in Commands.model_fields:
+            self.fields[name] = text(name.capitalize())
+
+    def command_fields(self) -> list[forms.BoundField]:
+        return [self[name] for name in Commands.model_fields]
+
+    def commands(self) -> dict[str, str]:
+        return {name: typed for name in Commands.model_fields if (typed := self.data.get(name))}
+
+    def clean_directory(self) -> Path:
+        root = current_root()
+        try:
+            target = target_in_root(root, self.cleaned_data["directory"])
+        except RaufError as error:
+            raise forms.ValidationError(str(error)) from None
+        if root not in (target, target.parent):
+            raise forms.ValidationError(
+                f"The dashboard lists only the directories right in {root}."
+            )
+        return target
+
+
+class InstallForm(_ProjectForm):
+    directory = text(
+        "Directory",
+        required=True,
+        widget=forms.TextInput({"list": "directories", "autocomplete": "off", "autofocus": True}),
+    )
+
+
+class NewProjectForm(_ProjectForm):
+    directory = text("Directory", placeholder="my-project", required=True)
+    stack = forms.ChoiceField(choices=[(stack, stack) for stack in STACKS], initial="custom")
+    description = text("Description", "One line on what the project is.")
+    requirements = Paragraphs("Requirements", "They go into AGENTS.md, which every agent reads.")
+
+
+@page
+def install_project(request: HttpRequest) -> HttpResponse:
+    form, dry_run = InstallForm.of(request), "confirm" not in request.POST
+    report = form.submit(
+        lambda typed: install(
+            typed["directory"], commands=form.commands(), agent=typed["agent"], dry_run=dry_run
+        )
+    )
+    if report and not dry_run:
+        return _added(report, "Installed rauf in")
+    root = current_root()
+    # What fails is among the report's warnings.
+    passed = [c for c in preflight(report.project_path).checks if c.passed] if report else []
+    context = {"root": root, "directories": _without_rauf(root), "passed": passed}
+    return show(request, None, "setup/install.html", form=form, report=report, **context)
+
+
+@page
+def new_project(request: HttpRequest) -> HttpResponse:
+    form, dry_run = NewProjectForm.of(request), "confirm" not in request.POST
+    report = form.submit(
+        lambda typed: init_project(
+            typed["directory"],
+            description=typed["description"],
+            requirements=typed["requirements"],
+            stack=typed["stack"],
+            commands=form.commands(),
+            agent=typed["agent"],
+            dry_run=dry_run,
+        )
+    )
+    if report and not dry_run:
+        return _added(report, "Created")
+    return show(request, None, "setup/new.html", form=form, report=report, root=current_root())
+
+
+def _added(report: Report, verb: str) -> HttpResponse:
+    name = report.project_path.name
+    message = " ".join([f"{verb} {name}.", *report.warnings])
+    backlog = project_url(name, None, "backlog")
+    return notify(message, "warning" if report.warnings else "success", go=backlog)
+
+
+def _without_rauf(root: Path) -> list[str]:
+    with os.scandir(root) as entries:
+        folders = [entry for entry in entries if entry.is_dir() and entry.name[0] != "."]
+    bare = (f.name for f in folders if not os.path.lexists(f"{f.path}/{MARKER_NAME}"))
+    return sorted(bare, key=str.casefold)[:_SUGGESTED]
