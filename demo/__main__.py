@@ -130,7 +130,7 @@ def _say_what_next(out: Output) -> None:
     rauf = shlex.quote(os.path.relpath(program))
     out.line(("\nLook at the result", "strong"))
     out.line(f"  {rauf} report {project}")
-    out.line(f"  {rauf} backlog show {project} 002")
+    out.line(f"  {rauf} backlog show 002 {project}")
     out.line(f"  git -C {project} log --stat")
     out.line(("\nStart on your own repository", "strong"))
     out.line(f"  alias rauf={shlex.quote(shlex.quote(str(program)))}")
