@@ -1,11 +1,13 @@
 """Starting, stopping and resuming runs."""
 
+from argparse import Namespace
 from pathlib import Path
 
 from ninja import Query
 from pydantic import Field
 
 from loops.agents.survey import AgentStatus, survey_agents
+from loops.cli.run_options import options_of
 from loops.hosting.queue import Queued, all_queued
 from loops.hosting.starts import cancel_queued, queue_run, refuse_if_queued
 from loops.options import MAX_WORKERS, RunOptions
@@ -30,10 +32,7 @@ class StartBody(RunOptions, BacklogBody):
 
     def options(self, defaults: RunOptions | None = None) -> RunOptions:
         given = self.model_dump(exclude_unset=True, include=set(RunOptions.model_fields))
-        if defaults and given.get("provider", defaults.provider) != defaults.provider:
-            # Models that were chosen for one agent mean nothing to another.
-            given = {"model": None, "escalate": None} | given
-        return (defaults or RunOptions()).model_copy(update=given)
+        return options_of(Namespace(**given), defaults)
 
 
 class ReviewBody(StartBody):

@@ -7,7 +7,7 @@ itself, one batch at a time, so it costs one batch of memory however far behind 
 import asyncio
 import json
 from collections.abc import AsyncGenerator, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,10 +54,15 @@ class _Tailer:
         self._task.cancel()
         self._reader.close()
 
+    def _new_events(self) -> list[Event]:
+        with suppress(OSError):  # the file may be readable again at the next look
+            return self._reader.read()
+        return []
+
     async def _follow(self) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
-            if events := self._reader.read():
+            if events := self._new_events():
                 frame = _Frame.of(self._reader.run_id, events)
                 if frame.after.run_id == self.end.run_id:
                     self.frames[self.end] = frame

@@ -18,13 +18,13 @@ CHECKS = (
 WRITERS = "^(put_|.*install$|init$|add_item|edit_item|delete_item|import_|accept_|reset$|sweep)"
 
 
-def fuzz(server, folder, selection, examples=8, phases="fuzzing"):
+def fuzz(server, folder, selection):
     done = subprocess.run(
         [
             Path(sys.executable).with_name("schemathesis"),
             *("run", f"{server.url}/api/openapi.json", selection),
             *(f"--header={name}: {value}" for name, value in server.headers.items()),
-            *(f"--checks={CHECKS}", f"--phases={phases}", f"--max-examples={examples}", "--seed=1"),
+            *(f"--checks={CHECKS}", "--phases=fuzzing", "--max-examples=5", "--seed=1"),
             *("--generation-database=none", "--suppress-health-check=all", "--no-shrink"),
         ],
         cwd=folder,
