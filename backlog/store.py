@@ -31,7 +31,7 @@ class Store:
         return self._load()[0]
 
     @contextmanager
-    def edit(self) -> Iterator[Backlog]:
+    def edit(self, *, back_up: bool = True) -> Iterator[Backlog]:
         """Yield the backlog under its lock, and store it if it was changed. Not re-entrant."""
         with self.lock():
             current, found, refusal = self._load()
@@ -40,7 +40,7 @@ class Store:
             if refusal:
                 self._warn(undone(self.layout, self.layout.backlog, found, refusal))
             if backlog.changed or refusal:
-                self._write(backlog, previous=None if refusal else found)
+                self._write(backlog, previous=found if back_up and not refusal else None)
             elif found and self.guard.exists() and self.guard.read_bytes() != found:
                 write_atomic(self.guard, found)
 

@@ -3,7 +3,9 @@
 import os
 import re
 import shutil
+import signal
 import subprocess
+import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -71,24 +73,36 @@ class Git:
     def has_identity(self) -> bool:
         return all(self.ask("var", f"GIT_{role}_IDENT") for role in ("AUTHOR", "COMMITTER"))
 
+    def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
+        return subprocess.Popen(
+            [self.program, *arguments],
+            cwd=self.folder,
+            env=self._env,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            # Out of the terminal's process group, so that Ctrl-C cannot cut a write short.
+            start_new_session=True,
+        )
+
     def _run(self, arguments: tuple[str, ...], text: str) -> subprocess.CompletedProcess[bytes]:
-        try:
-            return subprocess.run(
-                [self.program, *arguments],
-                cwd=self.folder,
-                env=self._env,
-                input=os.fsencode(text),
-                capture_output=True,
-                timeout=_TIMEOUT_SECONDS,
-                # Out of the terminal's process group, so that Ctrl-C cannot cut a write short.
-                start_new_session=True,
-            )
-        except subprocess.TimeoutExpired:
+        with self.start(*arguments) as process:
+            # With a timeout of its own, `communicate` polls, which adds a third to a quick call.
+            watchdog = threading.Timer(_TIMEOUT_SECONDS, os.killpg, [process.pid, signal.SIGTERM])
+            watchdog.daemon = True
+            watchdog.start()
+            try:
+                output, errors = process.communicate(os.fsencode(text))
+            finally:
+                watchdog.cancel()
+        if process.returncode < 0:
             raise RaufError(
                 Code.GIT_ERROR,
-                f"`git {_verb(arguments)}` took over {_TIMEOUT_SECONDS} s in {self.folder}.",
-                "Run it by hand to see what it waits for.",
-            ) from None
+                f"`git {_verb(arguments)}` was killed, or took over {_TIMEOUT_SECONDS} s, "
+                f"in {self.folder}.",
+                "Run it by hand to see what holds it up.",
+            )
+        return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
 
 
 def split_paths(output: str) -> list[str]:

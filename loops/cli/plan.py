@@ -40,7 +40,7 @@ def register(parser: Parser) -> None:
 
 
 def register_run_criteria(backlog_parser: Parser) -> None:
-    backlog_parser._subcommands.choices["validate"].add_argument(
+    backlog_parser.find_subcommand("validate").add_argument(
         "--run-criteria",
         dest="validator",
         action="store_const",

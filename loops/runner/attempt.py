@@ -1,6 +1,7 @@
 """One attempt at an item: a fresh agent, then rauf's own checks and the commit."""
 
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from backlog.items import Item
@@ -36,14 +37,19 @@ def make_attempt(
     session, verdict = run_session(run, workspace, attempt, choice, prompt)
     attempt.summary = session.signal.summary or None
     work = workspace.gather()
-    diff = _record_diff(run, workspace, attempt, work, commands)
-    if work.obstacle:
-        raise work.obstacle
-    if verdict is None and not work.paths and not item.commands:
-        reason = "The agent said that it was done, but changed nothing."
-        verdict = Verdict(Outcome.NO_CHANGE, reason, session.reply.message)
-    if verdict is None:
-        verdict = _land(run, workspace, item, attempt, work, commands)
+    # The diff is made from git's objects alone, so the checks need not wait for it.
+    with ThreadPoolExecutor(1) as beside:
+        recording = beside.submit(_record_diff, run, workspace, attempt, work, commands)
+        if work.obstacle:
+            raise work.obstacle
+        if verdict is None and not work.paths and not item.commands:
+            reason = "The agent said that it was done, but changed nothing."
+            verdict = Verdict(Outcome.NO_CHANGE, reason, session.reply.message)
+        verdict = verdict or _land(run, workspace, item, attempt, work, commands)
+    if failure := recording.exception():
+        # Not raised, or an item that has landed would be taken for one that has not.
+        run.stop.halt(failure)
+    diff = Diff() if failure else recording.result()
     if verdict.outcome == Outcome.LANDED:
         _warn_of_bulk(run, item, verdict, diff)
     elif verdict.outcome == Outcome.CHECKS_FAILED and not work.paths:
@@ -90,7 +96,7 @@ def _record_diff(
     diff = Diff()
     if work.paths:
         patch = run.recorder.files.attempt(attempt.name).diff
-        diff = write_diff(workspace.tree.git, workspace.tree.base, work.tree, patch)
+        diff = write_diff(workspace.tree.git, work.base, work.tree, patch)
     attempt.files_changed = len(diff.files)
     attempt.insertions, attempt.deletions = diff.insertions, diff.deletions
     attempt.flags = diff.flags(commands)

@@ -22,7 +22,7 @@ def workspaces(run: Context, outfitter: Outfitter, checkout: Checkout) -> list[W
     git = checkout.tree.git
     setup_command, copy_files = worktree_needs(run.layout, run.marker.options)
     shared = Shared(
-        Branch(outfitter.journal.header.branch, git),
+        Branch(outfitter.journal.header.branch, git, checkout.tree.names),
         MergeQueue(lambda queue: run.recorder.update(queue=queue)),
         git.folder / git("rev-parse", "--git-path", "hooks"),
         setup_command,

@@ -1,6 +1,5 @@
 """Everything that can refuse a run, found before anything is changed."""
 
-import os
 import re
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,15 +8,14 @@ from backlog.budget import estimate_iterations
 from backlog.document import Backlog
 from backlog.store import Store
 from backlog.validation import findings
+from loops.one_off import run_once
 from loops.options import RunOptions, moment_after
-from loops.processes.supervisor import Supervisor
+from loops.processes.supervisor import Command
 from loops.pull_request import check_target
 from loops.runner.budget import Budget
 from loops.runner.roster import Roster
 from loops.workspaces.bookkeeping import own_changes
-from loops.workspaces.hooked import HookedGit
 from loops.workspaces.journal import journal_path
-from loops.workspaces.outfitter import new_tag
 from loops.workspaces.own_files import OwnFiles
 from loops.workspaces.scan import Scan, scan_tree
 from projects import clock
@@ -81,7 +79,7 @@ def examine(layout: Layout, options: RunOptions, git: Git) -> Start:
     if options.until and moment_after(clock.now(), options.until) <= clock.now():
         raise _refusal(f"--until {options.until} is not in the future.", "Give a later time.")
     own = OwnFiles.of(layout)
-    scan = scan_tree(git, ignored=True)
+    scan = scan_tree(git)
     branch = _branch(git, scan, options)
     rauf_changes = own_changes(git, own, scan)
     users = [path for path in scan.changed if path not in own and path not in rauf_changes]
@@ -116,15 +114,10 @@ def check_signing(git: Git, seconds: float = _SIGNING_SECONDS) -> None:
     """Sign a throw-away commit, so that a missing or prompting signer costs no work."""
     if git.ask("config", "--type=bool", "commit.gpgSign") != "true":
         return
-    supervisor = Supervisor(new_tag(), 0, Path(os.devnull))
-    hooked = HookedGit(git, supervisor, min(seconds, _SIGNING_SECONDS), lambda: False)
-    try:
-        code, said = hooked.run("commit-tree", "-S", "-m", "Signing test", git("mktree"))
-    except RaufError:
-        code, said = 1, "the signing program does not answer"
-    finally:
-        supervisor.close()
-    if code:
+    argv = [git.program, "commit-tree", "-S", "-m", "Signing test", git("mktree")]
+    signing = run_once(Command(argv, git.env, git.folder), min(seconds, _SIGNING_SECONDS))
+    if not signing.passed:
+        said = "the signing program does not answer." if signing.was_cut else signing.last_words
         raise _refusal(
             f"Commits here are signed, but signing fails: {said}",
             "Make it work without a prompt, or run `git config commit.gpgSign false`.",

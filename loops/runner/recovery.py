@@ -135,7 +135,7 @@ def _reopen(outfitter: Outfitter, worker: int, entry: Entry, died: float) -> Wor
     if entry.worktree:
         if not (Path(entry.worktree) / ".git").exists():
             return None
-        branch = Branch(outfitter.journal.header.branch, checkout.tree.git)
+        branch = Branch(outfitter.journal.header.branch, checkout.tree.git, checkout.tree.names)
         shared = Shared(branch, MergeQueue(lambda _: None), Path(), None, [], lambda *_: None)
         workspace = outfitter.worktree(worker, Path(entry.worktree), shared)
     workspace.tree.base, workspace.tree.kept = entry.base, set(entry.kept)

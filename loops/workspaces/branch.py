@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from loops.workspaces.git_locks import clear_stale_locks
 from loops.workspaces.hooked import HookedGit, StoppedError
+from loops.workspaces.names import Names
 from projects.errors import Code, RaufError
 from projects.git import Git
 from projects.layout import git_dir
@@ -31,9 +32,10 @@ class BranchMovedError(Exception):
 class Branch:
     name: str
     checkout: Git
+    names: Names
 
     def tip(self) -> str:
-        tip = self.checkout.commit_of(f"refs/heads/{self.name}")
+        tip = self.names.resolve(f"refs/heads/{self.name}")
         if tip is None:
             raise RaufError(
                 Code.GIT_ERROR,

@@ -125,9 +125,9 @@ class Checkout(Workspace):
         if scan.head == tree.base:
             changed = tree.has_drifted(scan) or git("write-tree") != work.tree
             return self.hook_refusal(landing, said or ""), changed
-        committed, parent = git("rev-parse", f"{scan.head}^{{tree}}", f"{scan.head}^").split()
-        differences = [] if committed == work.tree else self._differences(work.tree, committed)
-        if parent != tree.base or differences:
+        is_same = tree.names.resolve(f"{scan.head}^{{tree}}") == work.tree
+        differences = [] if is_same else self._differences(work.tree, scan.head or "")
+        if differences or tree.names.resolve(f"{scan.head}^") != tree.base:
             # What the hook committed is not what passed. `gather` takes the commit back.
             self.gather()
             said = f"The hook changes what is committed every time: {listing(differences)}"

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from loops.workspaces.withheld import is_build_output
 from projects.git import Git
 from projects.text import count, listing
 
@@ -38,9 +39,6 @@ _CONFIGURATION = [
         ),
     ]
 ]
-_BUILD_OUTPUT = re.compile(
-    r"(^|/)(dist|build|out|target|coverage|htmlcov)/|\.(pyc|o|so|class|min\.js|js\.map)$"
-)
 
 
 @dataclass
@@ -73,7 +71,7 @@ class Diff:
 
     @property
     def build_output(self) -> list[str]:
-        return [file.path for file in self.files if file.is_new and _BUILD_OUTPUT.search(file.path)]
+        return [file.path for file in self.files if file.is_new and is_build_output(file.path)]
 
     def flags(self, commands: Iterable[str]) -> list[str]:
         """`commands` are the checks; a script that one of them runs is configuration too."""

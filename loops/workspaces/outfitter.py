@@ -53,6 +53,7 @@ class Outfitter:
         self.top = self.layout.repository or self.layout.project
         self.own = OwnFiles.of(self.layout)
         self.own.files.update(self.journal.header.uncommitted_own)
+        self._trees: list[Tree] = []
         self._env = user_environment(self.top)
 
     def __enter__(self) -> Self:
@@ -61,23 +62,27 @@ class Outfitter:
     def __exit__(self, *_: object) -> None:
         for supervisor in self._supervisors.values():
             supervisor.close()
+        for tree in self._trees:
+            tree.names.close()
 
     def checkout(self, worker: int) -> Checkout:
         header = self.journal.header
-        tree = Tree(self._git(self.top, self._env), self.own, header.branch, self.warn)
+        tree = self._tree(self.top, self._env, header.branch)
         tree.once_ignored, tree.started = tuple(header.ignored), header.started
         hooked = self._hooked(worker, tree.git)
         return Checkout(worker, self.layout, tree, hooked, self.journal, self._env)
 
     def worktree(self, worker: int, top: Path, shared: Shared) -> Worktree:
         env = worktree_environment(self._env, self.top, top, self.own.project)
-        tree = Tree(self._git(top, env), self.own, None, self.warn)
+        tree = self._tree(top, env, None)
         # A relative core.hooksPath may name an ignored folder, which only the checkout has.
         hooked = self._hooked(worker, tree.git, "-c", f"core.hooksPath={shared.hooks}")
         return Worktree(worker, self.layout, tree, hooked, self.journal, env, shared)
 
-    def _git(self, top: Path, env: dict[str, str]) -> Git:
-        return Git(top, env | LABEL_ENV | {self.journal.header.tag: HELPER})
+    def _tree(self, top: Path, env: dict[str, str], branch: str | None) -> Tree:
+        git = Git(top, env | LABEL_ENV | {self.journal.header.tag: HELPER})
+        self._trees.append(Tree(git, self.own, branch, self.warn))
+        return self._trees[-1]
 
     def _hooked(self, worker: int, git: Git, *settings: str) -> HookedGit:
         if worker not in self._supervisors:

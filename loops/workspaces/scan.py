@@ -13,6 +13,7 @@ _STATUS = (
     "--no-renames",
     "--untracked-files=all",
     "--ignore-submodules=none",
+    "--ignored=matching",
 )
 # How many fields come before the path in an ordinary and in an unmerged entry.
 _FIELDS = {"1": 8, "u": 10}
@@ -36,9 +37,9 @@ class Scan:
         return sorted({*self.staged, *self.modified, *self.deleted, *self.edited_submodules})
 
 
-def scan_tree(git: Git, *, ignored: bool = False) -> Scan:
+def scan_tree(git: Git) -> Scan:
     scan = Scan()
-    for entry in split_paths(git(*_STATUS, *(["--ignored=matching"] if ignored else []))):
+    for entry in split_paths(git(*_STATUS)):
         kind, _, rest = entry.partition(" ")
         if kind == "#":
             _read_header(scan, *rest.split(" ", 1))

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from loops.workspaces import reflog
 from loops.workspaces.git_locks import clear_stale_locks
+from loops.workspaces.names import Names
 from loops.workspaces.own_files import OwnFiles
 from loops.workspaces.scan import Scan, scan_tree
-from loops.workspaces.withheld import GENERATED, sort_new_files
+from loops.workspaces.withheld import GENERATED, is_build_output, sort_new_files
 from projects.errors import Code, RaufError
-from projects.git import Git, split_paths
+from projects.git import Git
 from projects.layout import git_dir
 from projects.text import listing
 
@@ -21,8 +22,9 @@ Warn = Callable[[str], None]
 
 @dataclass(frozen=True)
 class Work:
-    """What the index holds on top of the tree's base."""
+    """What the index holds on top of the commit `base`."""
 
+    base: str
     tree: str
     paths: list[str]
     # Why it cannot land, though it can be saved.
@@ -33,6 +35,7 @@ class Tree:
     def __init__(self, git: Git, own: OwnFiles, branch: str | None, warn: Warn) -> None:
         """`branch` is None for a worktree, which stays detached."""
         self.git = git
+        self.names = Names(git)
         self.top = git.folder
         self.own = own
         self.branch = branch
@@ -48,6 +51,7 @@ class Tree:
         # Set for good once HEAD is on a history that is not the run's.
         self._strayed: RaufError | None = None
         self.last_scan = Scan()
+        self._known_ignored: set[str] | None = None
         self._reported: set[str] = set()
 
     def scan(self) -> Scan:
@@ -57,6 +61,7 @@ class Tree:
     def keep_untracked(self, scan: Scan) -> None:
         found = (*scan.untracked, *scan.littered_submodules)
         self.kept.update(path for path in found if path not in self.own)
+        self._known_ignored = set(scan.ignored)
 
     def without_own(self, paths: list[str]) -> list[str]:
         return [path for path in paths if path not in self.own]
@@ -70,19 +75,21 @@ class Tree:
         for warning in clear_stale_locks(self.top, [git_dir(self.top) / "index.lock"]):
             self.warn(warning)
 
+    def refresh_index(self) -> None:
+        """Or git takes a file that was only touched for one with edits that it must spare."""
+        self.git.ask("update-index", "-q", "--refresh")
+
     def gather(self) -> Work:
         """Stage exactly the work, whatever the agent staged, committed or checked out."""
         self.unlock_index()
         scan = self.scan()
         if (scan.head, scan.branch) != (self.base, self.branch) or scan.staged:
-            ignored = self._ignored_in_index()
             self._reclaim_head(scan)
             # Rebuilding the index drops files that were added by force.
             self.git("reset", "-q", self.base, "--")
             scan = self.scan()
-            for path in sorted(ignored and ignored - self._ignored_in_index()):
-                self._report(path, f"{path} is ignored but was staged, so it is not committed.")
         new = self._new_files(scan)
+        self._report_new_ignored(scan)
         modified, deleted = self.without_own(scan.modified), self.without_own(scan.deleted)
         if deleted:
             self.git("update-index", "--force-remove", "-z", "--stdin", paths=deleted)
@@ -90,11 +97,11 @@ class Tree:
             flags = ("--add", "--remove", "--replace", "-z", "--stdin")
             self.git("update-index", *flags, paths=modified + new)
         obstacle = self._strayed or self._submodule_obstacle(scan)
-        return Work(self.git("write-tree"), modified + new + deleted, obstacle)
+        return Work(self.base, self.git("write-tree"), modified + new + deleted, obstacle)
 
     def snapshot(self, work: Work, message: str) -> str:
         """A commit of the work that is on no branch. No hook or signer can stand in its way."""
-        return self.git("commit-tree", "--no-gpg-sign", "-p", self.base, work.tree, text=message)
+        return self.git("commit-tree", "--no-gpg-sign", "-p", work.base, work.tree, text=message)
 
     def save(self, commit: str, name: str) -> str:
         ref = f"{SAVED_REFS}/{name}"
@@ -106,14 +113,16 @@ class Tree:
         if self._strayed and not reflog.agent_switched(self.git):
             return  # the user has taken the tree over, and the edits in it may be theirs
         if work.paths:
-            self.git.ask("update-index", "-q", "--refresh")
+            self.refresh_index()
             self.git("read-tree", "-m", "-u", work.tree, self.base)
         if self._strayed and self.branch:
             self.git.ask("-c", "core.hooksPath=/dev/null", "checkout", "-q", self.branch, "--")
 
     def remove_untracked(self) -> None:
         """For a worktree only. Ignored files, dependencies and caches stay."""
-        strays = [path for path in self.scan().untracked if path not in self.kept]
+        scan = self.scan()
+        self._known_ignored = set(scan.ignored)
+        strays = [path for path in scan.untracked if path not in self.kept]
         removable, _ = sort_new_files(self.top, strays)
         self.kept.update(set(strays) - set(removable))
         for path in removable:
@@ -122,7 +131,6 @@ class Tree:
     def apply(self, snapshot: str) -> bool:
         """Put saved work on top of the base. On a conflict, change nothing and return False."""
         self.unlock_index()
-        self.git.ask("update-index", "-q", "--refresh")
         picking = ("-c", "rerere.enabled=false", "cherry-pick", "--no-commit", snapshot)
         applied = self.git.ask(*picking) is not None
         if not applied:
@@ -158,13 +166,20 @@ class Tree:
                 self._report(path, f"{self.top / path} {reason}, so it is not committed.")
         return wanted
 
+    def _report_new_ignored(self, scan: Scan) -> None:
+        """The checks could pass on source that a broad rule, such as `lib/`, keeps out of git."""
+        if self._known_ignored is None:
+            return
+        new = [p for p in self.without_own(scan.ignored) if p not in self._known_ignored]
+        _, withheld = sort_new_files(self.top, (path.rstrip("/") for path in new))
+        for path in new:
+            if path.rstrip("/") not in withheld and not is_build_output(path):
+                self._report(path, f"{path} is new but ignored by git, so it is not committed.")
+
     def _was_ignored(self, path: str) -> bool:
         if not path.startswith(self.once_ignored):
             return False
         return path in self.once_ignored or (self.top / path).lstat().st_mtime < self.started
-
-    def _ignored_in_index(self) -> set[str]:
-        return set(split_paths(self.git("ls-files", "-z", "-ci", "--exclude-standard")))
 
     def _report(self, path: str, warning: str) -> None:
         if path not in self._reported:

@@ -28,6 +28,9 @@ _GENERATED_NAME = re.compile(
 )
 # A virtualenv, and the tag that cargo and other tools put in their cache folders.
 _GENERATED_SIGNS = ("pyvenv.cfg", "CACHEDIR.TAG")
+_BUILD_OUTPUT = re.compile(
+    r"(^|/)(dist|build|out|target|coverage|htmlcov)/|\.(pyc|o|so|class|min\.js|js\.map)$"
+)
 
 
 def sort_new_files(top: Path, paths: Iterable[str]) -> tuple[list[str], dict[str, str]]:
@@ -55,6 +58,11 @@ def sort_new_files(top: Path, paths: Iterable[str]) -> tuple[list[str], dict[str
         else:
             wanted.append(path)
     return wanted, withheld
+
+
+def is_build_output(path: str) -> bool:
+    """Only a guess, since some projects commit such files on purpose."""
+    return bool(_BUILD_OUTPUT.search(path))
 
 
 def is_secret(path: Path) -> bool:

@@ -93,6 +93,7 @@ class Workspace(ABC):
     def bring_back(self, snapshot: str) -> bool:
         """Put saved work into the clean tree. False if it no longer applies."""
         self.note(sync=True, snapshot=snapshot)
+        self.tree.refresh_index()
         applied = self.tree.apply(snapshot)
         self.note(sync=True, snapshot=None)
         return applied

@@ -116,7 +116,8 @@ class Worktree(Workspace):
 
     def _go_through_queue(self, snapshot: str, landing: Landing) -> Verdict:
         queue = self._shared.queue
-        in_place = True
+        # Until the first try the tree is as it was gathered: the work, staged, and no litter.
+        is_first_try = True
         while not self.hooked.must_stop():
             ticket, self._held_ticket = self._held_ticket or queue.join(landing.item_id), None
             try:
@@ -124,8 +125,9 @@ class Worktree(Workspace):
                 parent = queue.commit_ahead(ticket) or self._shared.branch.tip()
                 if ticket.is_dropped():
                     continue
-                in_place, is_stacked = False, in_place and parent == self.tree.base
-                verdict = self._try_on(parent, ticket, None if is_stacked else snapshot, landing)
+                verdict = self._stack(snapshot, parent, is_first_try)
+                is_first_try = False
+                verdict = verdict or self._try_on(parent, ticket, landing)
             except BranchMovedError:
                 continue
             finally:
@@ -135,19 +137,23 @@ class Worktree(Workspace):
                 return verdict
         raise StoppedError
 
-    def _try_on(
-        self, parent: str, ticket: Ticket, to_apply: str | None, landing: Landing
-    ) -> Verdict | None:
+    def _stack(self, snapshot: str, parent: str, is_first_try: bool) -> Verdict | None:
+        if is_first_try and parent == self.tree.base:
+            return None
+        self._move_to(parent, is_tidy=is_first_try)
+        if self.tree.apply(snapshot):
+            return None
+        return Verdict(Outcome.CONFLICT, "It conflicts with what landed first.")
+
+    def _try_on(self, parent: str, ticket: Ticket, landing: Landing) -> Verdict | None:
         """Commit on `parent`, check and land. None if the ticket was dropped meanwhile."""
         queue = self._shared.queue
-        if to_apply:
-            self._move_to(parent)
-            if not self.tree.apply(to_apply):
-                return Verdict(Outcome.CONFLICT, "It conflicts with what landed first.")
         if failure := self._set_up() or self._commit(landing):
             return failure
-        commit = self.tree.git("rev-parse", "HEAD")
+        commit = self.tree.names.resolve("HEAD") or ""
         queue.publish(ticket, commit)
+        # The checks must see the commit, without whatever a hook changed and did not stage.
+        self.tree.git("reset", "-q", "--hard")
         landing.enter_phase("checks")
         failure = landing.check(ticket.is_dropped)
         if ticket.is_dropped():
@@ -171,11 +177,7 @@ class Worktree(Workspace):
             self.tree.keep_untracked(self.tree.scan())
             self.tree.gather()
             said = self.hooked.commit(landing.message)
-        if said:
-            return self.hook_refusal(landing, said)
-        # The checks must see the commit, without whatever a hook changed and did not stage.
-        self.tree.git("reset", "-q", "--hard")
-        return None
+        return self.hook_refusal(landing, said) if said else None
 
     def _hold(self, commit: str, complaint: str, landing: Landing) -> Verdict:
         ref = f"{HELD_BRANCHES}/{landing.name.replace('/', '-')}"
@@ -198,7 +200,7 @@ class Worktree(Workspace):
         self.note(sync=True, snapshot=None, passed_commit=None)
         return verdict
 
-    def _move_to(self, commit: str) -> None:
+    def _move_to(self, commit: str, *, is_tidy: bool = False) -> None:
         tree = self.tree
         is_first_use = self._provisioning is None
         self._provisioning = self._provisioning or self._slot.read()
@@ -207,8 +209,9 @@ class Worktree(Workspace):
         tree.git("-c", "core.hooksPath=/dev/null", "checkout", "-q", "-f", "--detach", commit)
         tree.base = commit
         self._update_submodules()
-        tree.kept = set(self._provisioning.files)
-        tree.remove_untracked()
+        if not is_tidy:
+            tree.kept = set(self._provisioning.files)
+            tree.remove_untracked()
         if is_first_use and self._shared.copy_files:
             provision.copy_files(self._shared.copy_files, self.layout.project, self.folder)
             self._record_provisioning(self._provisioning.fingerprint)

@@ -1,5 +1,6 @@
 """The base of every rauf command, and the one place where failures become exit codes."""
 
+import io
 import os
 import sys
 from argparse import Namespace
@@ -34,6 +35,8 @@ class RaufCommand(BaseCommand):
         return parser
 
     def run_from_argv(self, argv: list[str]) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="replace")  # the locale may lack a title's letters
         # Until the arguments are parsed, this is all that is known of how to report an error.
         out = Output(as_json="--json" in argv)
         try:

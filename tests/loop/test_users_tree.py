@@ -186,3 +186,13 @@ def test_a_wholly_ignored_rauf_directory_works(project):
     give(project, f"{WRITE}; [ $RAUF_ITEM_ID = 001 ] && {BLOCKS} || {DONE}", "001", "002")
     assert project.run().code == 5
     assert committed(project) == {".gitignore", "README.md", "002.txt"} and is_clean(project)
+
+
+@pytest.mark.parametrize("flags", [(), ("--isolate",)])
+def test_new_source_that_an_ignore_rule_hides_is_pointed_out(project, flags):
+    project.write(".gitignore", project.read(".gitignore") + "lib/\ndist/\n__pycache__/\n*.log\n")
+    project.commit("Ignore")
+    made = "mkdir lib dist __pycache__; touch lib/a.py dist/a.js __pycache__/a.pyc check.log"
+    give(project, f"{made}; {WORKS}", verify="touch check.log")
+    project.run(*flags)
+    assert warnings(project) == "lib/ is new but ignored by git, so it is not committed."
