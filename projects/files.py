@@ -101,7 +101,8 @@ def write_atomic(path: Path, data: bytes, *, sync: bool = True, mode: int | None
 
 def confined(path: Path, root: Path) -> Path:
     """`path` with its symlinks resolved, provided that it lies in `root`."""
-    resolved = (root / path).resolve()
-    if not resolved.is_relative_to(root.resolve()):
+    # Unlike `Path.resolve`, this does not raise on a loop of symlinks.
+    resolved = Path(os.path.realpath(root / path))
+    if resolved.is_symlink() or not resolved.is_relative_to(root.resolve()):
         raise RaufError(Code.PATH_VIOLATION, f"{path} is outside {root}.", "Give a path inside it.")
     return resolved
