@@ -133,7 +133,7 @@ def _say_what_next(out: Output) -> None:
     out.line(f"  {rauf} backlog show 002 {project}")
     out.line(f"  git -C {project} log --stat")
     out.line(("\nStart on your own repository", "strong"))
-    out.line(f"  alias rauf={shlex.quote(shlex.quote(str(program)))}")
+    out.line(f'  alias rauf="{shlex.quote(str(program))}"')
     out.line("  cd your-repository")
     out.line("  rauf install")
     out.line("  rauf backlog add --title 'What to build' --ac '$ a command that proves it'")
