@@ -43,13 +43,13 @@ class EditForm(ItemForm):
     blocked_reason = Paragraphs("Blocked because", rows=2)
     revision = forms.CharField(widget=forms.HiddenInput)
 
-    def __init__(self, *sent: Any, item: Item, revision: str) -> None:
+    def __init__(self, item: Item, revision: str, **sent: Any) -> None:
         criteria = (criterion.replace("\n", "\n  ") for criterion in item.acceptance_criteria)
         typed = {
             "acceptance_criteria": "\n".join(criteria),
             "depends_on": ", ".join(item.depends_on or ()),
         }
-        super().__init__(*sent, initial=dict(item) | typed | {"revision": revision})
+        super().__init__(**sent, initial=dict(item) | typed | {"revision": revision})
         offered = (item.status, *TRANSITIONS[item.status])
         self.fields["status"].widget.choices = [(s, s.replace("_", " ")) for s in offered]
 

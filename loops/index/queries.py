@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from django.db.models import Q
+from django.db.models import Case, Q, When
 
 from loops.index.models import Attempt, Item, Project, Run
 from loops.index.refresh import (
@@ -65,11 +65,13 @@ def search(root: Path, text: str) -> Matches:
         refresh_items(project)
         refresh_runs(project)
     rows = [project.row for project in projects]
-    terms = printable(text).casefold().split()[:_MAX_TERMS]
+    terms = printable(text).casefold().split()[:_MAX_TERMS] or [""]
     holds_all = Q(*(Q(words__contains=term) for term in terms))
     items = Item.objects.filter(holds_all, project__in=rows)
     attempts = Attempt.objects.filter(holds_all, run__project__in=rows)
-    items_shown = items.select_related("project").order_by("priority", "project__name", "item_id")
+    in_title = Q(*(Q(title__icontains=term) for term in terms))
+    order = (Case(When(in_title, then=0), default=1), "priority", "project__name", "item_id")
+    items_shown = items.select_related("project").order_by(*order)
     attempts_shown = attempts.select_related("run__project").order_by("-started_at")
     return Matches(
         projects=[row for row in rows if all(term in row.name.casefold() for term in terms)],

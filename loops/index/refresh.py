@@ -67,7 +67,8 @@ def refresh_project(root: Path, name: str, layout: Layout) -> Indexed:
 
 
 def refresh_items(project: Indexed) -> None:
-    row, stamp = project.row, stamps.stamp(project.layout.backlog)
+    row = project.row
+    stamp = "" if row.error else stamps.stamp(project.layout.backlog)
     if row.items_stamp == stamp:
         return
     wanted: dict[tuple[object, ...], None] = {}
@@ -88,7 +89,8 @@ def refresh_items(project: Indexed) -> None:
 
 def refresh_runs(project: Indexed) -> None:
     row, layout = project.row, project.layout
-    stamp = stamps.digest(stamps.runs_stamp(layout, row.status and row.status.run_id), row.state)
+    newest = row.status.run_id if row.status else None
+    stamp = stamps.digest(stamps.runs_stamp(layout, newest), row.state)
     if row.runs_stamp == stamp:
         return
     with transaction.atomic(), suppress(RaufError, OSError):
@@ -126,20 +128,20 @@ def _is_other_backlog(layout: Layout) -> bool:
 
 
 def _refreshed(row: Project | None, root: Path, name: str, layout: Layout) -> Indexed:
-    # Taken before the reading, so that a change during it is seen next time.
-    stamp = stamps.status_stamp(layout)
-    # A run that is killed changes no file.
-    if row and row.status_stamp == stamp and (not row.live or is_live(layout)):
-        return Indexed(row, layout)
     row = row or Project(key=layout.key, root=_text(root))
-    row.name, row.backlog = _text(name), _text(layout.backlog_option or "")
-    row.status_stamp = stamp
     try:
+        # Taken before the reading, so that a change during it is seen next time.
+        stamp = stamps.status_stamp(layout)
+        # A run that is killed changes no file.
+        if row.status_stamp == stamp and (not row.live or is_live(layout)):
+            return Indexed(row, layout)
+        row.status_stamp = stamp
         row.stack = _text(read_marker(layout.project).profile.stack)
         _set_status(row, derive_status(layout))
-    except Exception as failure:  # noqa: BLE001 (one project must not take down the others' pages)
+    except Exception as failure:  # noqa: BLE001 - one project must not take down the others' pages
         row.error, row.status_json = _text(explain_failure(failure)), ""
-        row.state, row.live, row.needs = State.ERROR, False, 1
+        row.state, row.live, row.needs = State.ERROR.value, False, 1
+    row.name, row.backlog = _text(name) or "?", _text(layout.backlog_option or "")
     row.save()
     return Indexed(row, layout)
 
@@ -151,7 +153,7 @@ def _set_status(row: Project, status: Status) -> None:
     for need in status.needs_you:
         need.detail = head(_text(need.detail), _SEARCHED_CHARACTERS)
     row.error, row.status_json = "", status.model_dump_json()
-    row.state, row.live = status.loop_state, status.live
+    row.state, row.live = status.loop_state.value, status.live
 
 
 def _item_values(item: BacklogItem) -> tuple[object, ...]:

@@ -40,11 +40,11 @@ def agent_field(label: str, default: str, help_text: str = "") -> forms.ChoiceFi
 class StartForm(Form):
     """Every run option, with the description and the group of its flag."""
 
-    at = text("Start at", "Start later: at a time (23:00) or after a duration (2h).", "now")
+    at = text("Start at", "A time (23:00) or a delay (2h).", "now")
 
-    def __init__(self, *sent: Any, last: RunOptions) -> None:
+    def __init__(self, last: RunOptions, **sent: Any) -> None:
         typed = {"fallback": ", ".join(last.fallback)}
-        super().__init__(*sent, initial=last.model_dump() | typed)
+        super().__init__(**sent, initial=last.model_dump() | typed)
         self._last = last
         for name, field in RunOptions.model_fields.items():
             self.fields[name] = _field(name, field)
@@ -54,7 +54,8 @@ class StartForm(Form):
 
     def groups(self) -> list[tuple[str, list[forms.BoundField], bool]]:
         """The rest, and whether a group must be open because it has an error or a value set."""
-        unusual = {*self._last.model_dump(exclude_defaults=True), *self.changed_data, *self.errors}
+        sent = [*self.changed_data, *self.errors] if self.is_bound else []
+        unusual = {*self._last.model_dump(exclude_defaults=True), *sent}
         rest = [name for name in RunOptions.model_fields if name not in _COMMON]
         groups = []
         for group, title in _GROUPS.items():

@@ -16,7 +16,7 @@ from projects.errors import RaufError
 from projects.install.installer import update
 from projects.install.settings import Settings, change_setting, stored_settings
 from projects.install.uninstaller import uninstall
-from projects.marker import Commands, Options
+from projects.marker import Commands
 from projects.profiles.fields import set_field
 from projects.text import count
 from projects.web.forms import Form, Paragraphs, text
@@ -27,11 +27,16 @@ def _switch(label: str, help_text: str) -> forms.BooleanField:
     return forms.BooleanField(label=label, help_text=help_text, required=False)
 
 
+def _command(label: str, help_text: str = "") -> Paragraphs:
+    """A command may have several lines, which a one-line field would silently join."""
+    return Paragraphs(label, help_text, rows=1)
+
+
 class _SettingsForm(Form):
     """Saves only what the user edited, so that an old page undoes nobody's newer change."""
 
-    def __init__(self, *sent: Any, initial: dict[str, Any]) -> None:
-        super().__init__(*sent, initial=initial)
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
         for field in self.fields.values():
             field.show_hidden_initial = True
 
@@ -42,12 +47,12 @@ class _SettingsForm(Form):
 
 
 class ProjectForm(_SettingsForm):
-    test = text("Test")
-    typecheck = text("Typecheck")
-    lint = text("Lint")
-    build = text("Build")
-    format = text("Format")
-    verify = text("Verify", "What rauf runs. Empty it to have it made of the five above again.")
+    test = _command("Test")
+    typecheck = _command("Typecheck")
+    lint = _command("Lint")
+    build = _command("Build")
+    format = _command("Format")
+    verify = _command("Verify", "What rauf runs. Empty it to have it made of the five again.")
     acknowledge_empty_verify = _switch("Allow no checks", "Do not warn that items land unverified.")
     provider = agent_field("Agent", "Your default")
     model = text("Model", placeholder="the agent's default")
@@ -56,7 +61,7 @@ class ProjectForm(_SettingsForm):
     provider_config = Paragraphs(
         "Agent settings", 'JSON. `generic-cli` needs `{"binary": "PROGRAM"}`.', rows=3
     )
-    setup_command = text("Set-up command", str(Options.model_fields["setup_command"].description))
+    setup_command = _command("Set-up command", "Prepares a worktree for the checks.")
     copy_files = text("Files to copy", "Ignored files that worktrees need, separated by commas.")
     auto_sweep = _switch("Sweep automatically", "Archive done items when a run starts.")
     sweep_min_age_days = text("Sweep after", "Days that a done item stays in the backlog.", "0")

@@ -29,6 +29,7 @@ from projects.web.markup import MAX_MARKDOWN_CHARACTERS
 from projects.web.pages import Place, ordered, page, paged, show
 
 _NEXT_SHOWN = 5
+_NEEDS_WHILE_LIVE = 3
 _RUNS_CHARTED = 40
 _MAX_PART_BYTES = 400_000
 _PARTS = {"diff": "Diff", "transcript": "Transcript", "checks": "Checks", "prompt": "Prompt"}
@@ -58,7 +59,8 @@ def run(request: HttpRequest, place: Place) -> HttpResponse:
         "run/live.html",
         status=status,
         marker=marker,
-        inbox=needs_of(project),
+        # A live run's lanes must stay in sight.
+        inbox=needs_of(project)[: _NEEDS_WHILE_LIVE if project.live else None],
         entries=activity.timeline_entries(events, detail="detail" in request.GET),
         since=events[-1]["seq"] + 1 if events else 0,
         **context,

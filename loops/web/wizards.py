@@ -24,8 +24,8 @@ _SUGGESTED = 200
 
 
 class _ProjectForm(Form):
-    def __init__(self, *sent: Any) -> None:
-        super().__init__(*sent)
+    def __init__(self, **sent: Any) -> None:
+        super().__init__(**sent)
         self.fields["agent"] = agent_field("Agent", "Your default")
         for name in Commands.model_fields:
             self.fields[name] = text(name.capitalize())
@@ -53,7 +53,7 @@ class InstallForm(_ProjectForm):
     directory = text(
         "Directory",
         required=True,
-        widget=forms.TextInput({"list": "directories", "autocomplete": "off", "autofocus": True}),
+        widget=forms.TextInput({"list": "directories", "autocomplete": "off"}),
     )
 
 

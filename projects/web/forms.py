@@ -1,7 +1,7 @@
 """Forms whose rules are the domain's: its refusals are shown beside the fields."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from django import forms
 from django.http import HttpRequest
@@ -14,9 +14,10 @@ _Result = TypeVar("_Result")
 
 class Form(forms.Form):
     @classmethod
-    def of(cls, request: HttpRequest, **options: Any) -> Any:
-        bound = request.method == "POST"
-        return cls(request.POST, request.FILES, **options) if bound else cls(**options)
+    def of(cls, request: HttpRequest, **options: Any) -> Self:
+        is_sent = request.method == "POST"
+        sent: dict[str, Any] = {"data": request.POST, "files": request.FILES} if is_sent else {}
+        return cls(**sent, **options)
 
     def submit(self, act: Callable[[dict[str, Any]], _Result]) -> _Result | None:
         """What `act` makes of the values; None if the form has yet to be sent, or has errors."""

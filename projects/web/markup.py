@@ -1,6 +1,7 @@
 """Turns Markdown and diffs, which agents write, into HTML that is inert and bounded."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -104,10 +105,10 @@ def _highlight(name: str, lines: list[DiffLine]) -> None:
 
 @lru_cache(maxsize=128)
 def _lexer(name: str) -> Lexer:
-    try:
-        return get_lexer_for_filename(name, stripnl=False)
-    except ClassNotFound:
-        return TextLexer(stripnl=False)
+    lexer: Lexer = TextLexer(stripnl=False)
+    with suppress(ClassNotFound):
+        lexer = get_lexer_for_filename(name, stripnl=False)
+    return lexer
 
 
 def with_code(sentence: str) -> SafeString:

@@ -1,12 +1,13 @@
 """Tags and filters that any page may use."""
 
+import re
 from functools import lru_cache
 from typing import Any
 
 from django import template
 from django.template.loader import render_to_string
-from django.utils.html import format_html
-from django.utils.safestring import SafeString
+from django.utils.html import escape, format_html
+from django.utils.safestring import SafeString, mark_safe
 
 from projects import clock, text
 from projects.config import read_config
@@ -30,6 +31,12 @@ def with_code(sentence: object) -> SafeString:
 @register.filter
 def number(value: int) -> str:
     return f"{value:,}"
+
+
+@register.filter
+def figure(phrase: str) -> SafeString:
+    """Sets the words of a phrase small, so that its numbers stand out."""
+    return mark_safe(re.sub(r"\b[a-z][a-z ]*[a-z]\b,?", r"<small>\g<0></small>", escape(phrase)))
 
 
 @register.filter

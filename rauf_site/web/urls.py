@@ -1,9 +1,19 @@
 """The dashboard's pages."""
 
-from django.urls import include, path
+from django.urls import include, path, register_converter
+from django.urls.converters import StringConverter
 
 from backlog.web import editing, views
 from loops.web import control, health, notifiers, overview, planning, settings, watching, wizards
+
+
+class _AnyText(StringConverter):
+    """Ids come from files, and a page must be able to link to whichever it finds."""
+
+    regex = r"[\s\S]*"
+
+
+register_converter(_AnyText, "text")
 
 _project = [
     path("", watching.run, name="run"),
@@ -21,16 +31,16 @@ _project = [
     path("backlog/forecast", watching.expected, name="forecast"),
     path("backlog/archive", views.archived, name="archive"),
     path("backlog/add", editing.add, name="add"),
-    path("backlog/edit/<path:item_id>", editing.edit, name="edit"),
+    path("backlog/edit/<text:item_id>", editing.edit, name="edit"),
     path("backlog/change", editing.change_items, name="change"),
     path("backlog/sweep", editing.sweep, name="sweep"),
     path("backlog/purge", editing.purge, name="purge"),
     path("backlog/import", editing.import_tasks, name="import"),
     path("backlog/plan", planning.plan, name="plan"),
     path("backlog/plan/settle", planning.settle_plan, name="settle-plan"),
-    path("items/<path:item_id>", watching.item, name="item"),
+    path("items/<text:item_id>", watching.item, name="item"),
     path("runs", watching.history, name="history"),
-    path("runs/<run_id>", watching.report, name="report"),
+    path("runs/<text:run_id>", watching.report, name="report"),
     path("notes", watching.notes, name="notes"),
     path("doctor", health.doctor, name="doctor"),
     path("settings", settings.project_settings, name="settings"),

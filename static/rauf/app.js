@@ -49,7 +49,7 @@ document.addEventListener("htmx:beforeSwap", ({ detail }) => {
 document.addEventListener("htmx:sendError", () => notice("The server does not answer.", "danger"));
 
 document.addEventListener("htmx:afterSettle", ({ detail }) => {
-  if (detail.target.id === "drawer" && !detail.target.open) detail.target.showModal();
+  if (detail.target?.id === "drawer" && !detail.target.open) detail.target.showModal();
   if (detail.requestConfig?.verb !== "post") return;
   document.querySelector("[aria-invalid]")?.focus();
   document.querySelector("form .alert.danger, .preview")?.scrollIntoView({ block: "nearest" });
@@ -83,6 +83,7 @@ on("input", "form[data-filter]", (form) => {
   typing = setTimeout(refresh, TYPING_MS);
 });
 on("submit", "form[data-filter]", (_, event) => event.preventDefault());
+on("keydown", "#bulk input", (_, event) => event.key === "Enter" && event.preventDefault());
 
 function countSelected() {
   const boxes = [...document.querySelectorAll("input[name=item][type=checkbox]")];

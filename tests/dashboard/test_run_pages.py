@@ -1,0 +1,131 @@
+import json
+import re
+from datetime import timedelta
+
+from loops.options import RunOptions
+from loops.records.runs import run_ids
+from projects import clock
+from tests.support.project import item, wait_for
+
+SHOP = "/projects/shop"
+
+
+def working_shop(site, script="touch new; echo RAUF_DONE"):
+    shop = site.project()
+    shop.set_agent(script)
+    shop.set_items(item("001"))
+    return shop
+
+
+def test_the_start_form_has_every_option(site):
+    site.project()
+
+    names = re.findall(r'<(?:input|select)[^>]* name="(\w+)"', site.text(f"{SHOP}/start"))
+
+    assert sorted(names) == sorted([*RunOptions.model_fields, "at"])
+
+
+def test_a_later_start_shows_as_queued_and_can_be_cancelled(site):
+    working_shop(site)
+
+    site.send(f"{SHOP}/start", at="2h", parallel=3, max_tokens="", sleep_on_limit="on")
+
+    (ticket,) = (site.home / "hosted/queue").glob("*.json")
+    assert json.loads(ticket.read_text())["start"]["options"] == {"parallel": 3}
+    assert "A run starts" in site.text(f"{SHOP}/") and "Queued" in site.text("/")
+    site.send(f"{SHOP}/stop", queued=1)
+    assert not ticket.exists() and "Queued" not in site.text("/")
+
+
+def test_a_refused_start_says_why_in_the_form(site):
+    shop = working_shop(site)
+
+    bad = site.send(f"{SHOP}/start", parallel="many", max_item_cost=-1)
+    shop.write("README.md", "Not committed.")
+    dirty = site.send(f"{SHOP}/start")
+
+    assert "id_parallel_error" in bad
+    assert re.search(r"open>\s*<summary>Limits", bad) and "id_max_item_cost_error" in bad
+    assert "README.md" in dirty
+    assert not shop.layout.state.exists()
+
+
+def test_stopping_and_resuming(site):
+    script = 'if [ -e "$HOME/go" ]; then touch new; echo RAUF_DONE; else echo busy; sleep 60; fi'
+    shop = working_shop(site, script.replace("$HOME", str(site.root / "shop/.git")))
+    site.send(f"{SHOP}/start")
+    wait_for(lambda: shop.events("llm_text"))
+
+    site.send(f"{SHOP}/stop")
+    assert "Stopping" in site.text(f"{SHOP}/")
+    site.send(f"{SHOP}/stop", now=1)
+    wait_for(lambda: not shop.layout.loop_lock.exists())
+    assert 'id="resume"' in site.text(f"{SHOP}/")
+    shop.write(".git/go", "")
+    site.send(f"{SHOP}/resume")
+
+    wait_for(lambda: shop.statuses() == {"001": "done"} and not shop.layout.loop_lock.exists())
+
+
+def test_a_review_and_its_report(site):
+    shop = working_shop(site)
+    shop.run()
+    shop.set_agent("echo RAUF_DONE")
+
+    site.send(f"{SHOP}/review")
+
+    wait_for(lambda: shop.events("review_completed") and not shop.layout.loop_lock.exists())
+    first, review = run_ids(shop.layout)
+    assert "Filed 0 fix items" in site.text(f"{SHOP}/runs/{review}")
+    assert "1 item landed" in site.text(f"{SHOP}/runs/{first}", markdown=1)
+
+    for address, is_link in (("https://example.invalid/pull/1", True), ("javascript:x()", False)):
+        run = shop.read_json(f".rauf/runs/{first}/run.json")
+        run["result"]["pullRequest"] = address
+        shop.write_json(f".rauf/runs/{first}/run.json", run)
+        page = site.text(f"{SHOP}/runs/{first}")
+        assert address in page and (f'href="{address}"' in page) == is_link
+
+
+def test_a_limit_shows_a_countdown(site):
+    shop = site.project()
+    reset = clock.stamp(clock.now() + timedelta(hours=2))
+    nothing = dict.fromkeys(("currentItem", "lastSignal", "error"))
+    times = {"startedAt": clock.stamp(), "updatedAt": clock.stamp(), "sleepUntil": reset}
+    counts = {"iteration": 1, "maxIterations": 9, "completedItems": [], "blockedItems": []}
+    shop.write_json(".rauf/state.json", {"status": "sleeping_limit", **nothing, **times, **counts})
+
+    page = site.text(f"{SHOP}/")
+
+    assert "The run wakes" in page and f'data-clock="{reset}"' in page
+
+
+def test_an_answer_is_kept_when_the_run_cannot_resume(site):
+    shop = working_shop(site)
+    shop.set_items(item("001", status="blocked", needsHuman=True, blockedReason="Which?"))
+    shop.write("README.md", "Not committed.")
+
+    assert site.send(f"{SHOP}/answer", item="001", answer=" ")["tone"] == "danger"
+    notice = site.send(f"{SHOP}/answer", item="001", answer="This\r\none", resume=1)
+
+    assert "could not resume" in notice["message"] and "README.md" in notice["message"]
+    assert shop.items()["001"]["humanAnswer"] == "This\none"
+
+
+def test_a_plan_is_shown_with_its_commands_before_it_is_added(site):
+    planned = [
+        {"name": "a", "title": "First", "acceptanceCriteria": ["$ test -f a"]},
+        {"name": "b", "title": "Next", "acceptanceCriteria": ["$ test -f b"], "dependsOn": ["a"]},
+    ]
+    shop = site.project()
+    shop.set_agent(f"echo '{json.dumps({'items': planned})}' > rauf-plan.json; echo RAUF_DONE")
+
+    site.send(f"{SHOP}/backlog/plan", goal="Make two files")
+
+    pattern = r'name="accept" value="(\w+)"'
+    shown = wait_for(lambda: re.search(pattern, site.text(f"{SHOP}/backlog/plan")))
+    assert "$ test -f b" in shown.string and 'class="edge' in shown.string
+    assert site.send(f"{SHOP}/backlog/plan/settle", accept="another")["tone"] == "danger"
+    assert shop.items() == {}
+    site.send(f"{SHOP}/backlog/plan/settle", accept=shown[1])
+    assert shop.items()["002"]["dependsOn"] == ["001"]
