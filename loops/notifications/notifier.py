@@ -11,10 +11,9 @@ from loops.notifications.channels import Channel, Notice, channels_of
 from loops.records.runs import Run
 from loops.records.state import LoopState
 from loops.records.watcher import Watcher
-from loops.records.wording import Event, describe
+from loops.records.wording import Event, describe, log_line
 from loops.watching.states import FROM_RAW, State
 from loops.watching.waiting import ENDINGS, is_significant
-from projects import clock
 from projects.config import read_config
 from projects.errors import explain_failure
 from projects.layout import Layout
@@ -119,9 +118,8 @@ class Notifier(Watcher):
             problems = [explain_failure(failure).message]
         # Not an event: the run may have written its last one.
         for problem in problems:
-            with suppress(OSError), self._layout.log.open("a") as log:
-                moment = f"{clock.now().astimezone():%Y-%m-%d %H:%M:%S}"
-                log.write(f"[{moment}] Warning: a notification was not sent: {problem}\n")
+            with suppress(OSError), self._layout.log.open("ab") as log:
+                log.write(log_line(f"Warning: a notification was not sent: {problem}"))
 
 
 def _news(event: Event) -> str:

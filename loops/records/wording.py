@@ -28,6 +28,11 @@ def describe(event: Event) -> Wording | None:
         return None
 
 
+def log_line(message: str) -> bytes:
+    """An entry of rauf.log, stamped with the local time."""
+    return f"[{clock.now().astimezone():%Y-%m-%d %H:%M:%S}] {message}\n".encode(errors="replace")
+
+
 def local_time(stamp: str) -> str:
     moment = clock.parse(stamp)
     return stamp if moment is None else f"{moment.astimezone():%a %d %b %H:%M %Z}"

@@ -10,7 +10,7 @@ from loops.records.appending import AppendFile
 from loops.records.runs import Attempt, Run, RunFiles, RunResult
 from loops.records.state import Lane, LoopState, Phase, done_text
 from loops.records.watcher import Watcher
-from loops.records.wording import describe
+from loops.records.wording import describe, log_line
 from projects import clock
 from projects.environment import rauf_home
 from projects.files import write_atomic, write_json
@@ -167,8 +167,7 @@ class Recorder:
         write_json(self.files.run, self.run.to_json(), sync=False)
 
     def _write_log(self, message: str) -> None:
-        line = f"[{clock.now().astimezone():%Y-%m-%d %H:%M:%S}] {message}\n"
-        self._log.write(line.encode(errors="replace"))
+        self._log.write(log_line(message))
 
     def _retire_events(self) -> None:
         """Our runs keep their own copy. Those of the TypeScript rauf go where it puts them."""
