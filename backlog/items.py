@@ -27,13 +27,15 @@ Priority = Annotated[int, Field(ge=1, le=4)]
 Iterations = Annotated[int, Field(ge=1, le=1_000_000)]
 
 
-class Delegation(Record):
+class Delegation(Record, extra="allow"):
     recommended_concurrency: int | None = Field(None, ge=2)
     strategy: str | None = None
     subtasks: list[str] | None = None
 
 
-class Item(Record, frozen=True):
+class Item(Record, frozen=True, extra="allow"):
+    always_written = ("completed_at",)
+
     id: ItemId
     type: Annotated[ItemType, AnyCase]
     priority: Priority

@@ -1,7 +1,7 @@
 """The base of every stored or printed record: snake_case in Python, camelCase in JSON."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
@@ -19,6 +19,8 @@ AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(valu
 class Record(BaseModel):
     # Building validators on first use keeps them out of the start-up of other commands.
     model_config = ConfigDict(alias_generator=to_camel, populate_by_name=True, defer_build=True)
+    # Optional fields that are written as null all the same.
+    always_written: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def checked(cls, data: Any, source: object) -> Self:
@@ -31,17 +33,20 @@ class Record(BaseModel):
     def to_json(self) -> dict[str, Any]:
         """An optional field that is None is left out; a required one is written as null."""
         fields = type(self).model_fields
-        data = self.model_dump(mode="json", by_alias=True, exclude_none=True)
+        # Unknown keys are JSON already, and go back as they came.
+        unknown = self.model_extra or {}
+        known = set(fields) if unknown else None
+        data = self.model_dump(mode="json", by_alias=True, exclude_none=True, include=known)
         for name, field in fields.items():
             value = getattr(self, name)
-            if value is None and field.is_required():
+            if value is None and (field.is_required() or name in self.always_written):
                 data[field.alias or name] = None
             elif isinstance(value, Record):
                 data[field.alias or name] = value.to_json()
             elif isinstance(value, list) and value and isinstance(value[0], Record):
                 data[field.alias or name] = [entry.to_json() for entry in value]
         order = (field.alias or name for name, field in fields.items())
-        return {key: data[key] for key in order if key in data} | data
+        return {key: data[key] for key in order if key in data} | unknown | data
 
 
 def invalid(source: object, errors: Sequence[ErrorDetails]) -> RaufError:

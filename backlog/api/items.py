@@ -68,9 +68,10 @@ def add_item(layout: Layout, body: NewItemBody) -> Item:
 def get_item(layout: Layout, item_id: str) -> RevisedItem:
     backlog = Store(layout).read()
     if item_id not in backlog:
-        return RevisedItem(**dict(find_item(layout, item_id)))
-    revision = editing.revision(backlog.stored_item(item_id))
-    return RevisedItem(**dict(backlog.get(item_id)), revision=revision)
+        item, revision = find_item(layout, item_id), None
+    else:
+        item, revision = backlog.get(item_id), editing.revision(backlog.stored_item(item_id))
+    return RevisedItem.model_validate(item.to_json() | {"revision": revision})
 
 
 @routes.put("/projects/{id}/backlog/{item_id}")

@@ -20,6 +20,18 @@ def test_list_and_its_filters(project, backlog):
     assert [entry["id"] for entry in backlog("list", "--status", "done", "--json").json] == ["001"]
 
 
+def test_json_gives_an_item_as_it_is_stored(project, backlog):
+    unknown = {"owner": "QA", "due": None, "agentDelegation": {"strategy": "Split.", "by": [1]}}
+    project.set_items(item("001", **unknown))
+    assert backlog("list", "--json").json == [item("001", **unknown)]
+    assert backlog("show", "001", "--json").json == item("001", **unknown, attempts=[])
+
+
+def test_a_pipe_gets_all_of_a_long_list(project):
+    project.set_items(*(item(f"{n:04}") for n in range(1000)))
+    assert len(project.rauf("backlog", "list", "--json").json) == 1000
+
+
 def test_an_empty_list_says_what_to_do(backlog):
     assert "backlog add" in backlog("list").out
     assert backlog("list", "--json").json == []
