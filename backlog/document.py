@@ -1,5 +1,6 @@
 """backlog.json in memory. Edits patch the stored JSON, so other keys and their order survive."""
 
+import copy
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any, Self
@@ -47,7 +48,10 @@ class Backlog:
 
     def copy(self) -> "Backlog":
         """Cheap, because an edit replaces an item's JSON and never alters it."""
-        return Backlog(self.stored | {"items": list(self.stored["items"])}, list(self.items))
+        twin = copy.copy(self)
+        twin.stored = self.stored | {"items": list(self.stored["items"])}
+        twin.items, twin._positions, twin.changed = list(self.items), dict(self._positions), False
+        return twin
 
     def __contains__(self, item_id: str) -> bool:
         return item_id in self._positions

@@ -5,7 +5,6 @@ import re
 import shutil
 import signal
 import subprocess
-import threading
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
@@ -14,6 +13,12 @@ from projects.errors import Code, RaufError
 from projects.text import tail
 
 _TIMEOUT_SECONDS = 600
+
+
+class _Process(subprocess.Popen[bytes]):
+    def wait(self, timeout: float | None = None) -> int:
+        # Git is exiting once its pipes close. With a timeout this polls, which adds a third.
+        return super().wait()
 
 
 class Git:
@@ -74,7 +79,7 @@ class Git:
         return all(self.ask("var", f"GIT_{role}_IDENT") for role in ("AUTHOR", "COMMITTER"))
 
     def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
-        return subprocess.Popen(
+        return _Process(
             [self.program, *arguments],
             cwd=self.folder,
             env=self._env,
@@ -87,21 +92,17 @@ class Git:
 
     def _run(self, arguments: tuple[str, ...], text: str) -> subprocess.CompletedProcess[bytes]:
         with self.start(*arguments) as process:
-            # With a timeout of its own, `communicate` polls, which adds a third to a quick call.
-            watchdog = threading.Timer(_TIMEOUT_SECONDS, os.killpg, [process.pid, signal.SIGTERM])
-            watchdog.daemon = True
-            watchdog.start()
             try:
-                output, errors = process.communicate(os.fsencode(text))
-            finally:
-                watchdog.cancel()
-        if process.returncode < 0:
-            raise RaufError(
-                Code.GIT_ERROR,
-                f"`git {_verb(arguments)}` was killed, or took over {_TIMEOUT_SECONDS} s, "
-                f"in {self.folder}.",
-                "Run it by hand to see what holds it up.",
-            )
+                output, errors = process.communicate(os.fsencode(text), _TIMEOUT_SECONDS)
+            except subprocess.TimeoutExpired:
+                os.killpg(process.pid, signal.SIGTERM)  # with the filter that it waits for
+                raise RaufError(
+                    Code.GIT_ERROR,
+                    f"`git {_verb(arguments)}` took over {_TIMEOUT_SECONDS} s in {self.folder}.",
+                    "Run it by hand to see what it waits for.",
+                ) from None
+        if process.returncode < 0:  # or `ask` would take it for a no
+            raise RaufError(Code.GIT_ERROR, f"`git {_verb(arguments)}` was killed.", "Try again.")
         return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
 
 

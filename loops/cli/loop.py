@@ -3,6 +3,7 @@
 from argparse import SUPPRESS, Namespace
 from typing import TYPE_CHECKING, Literal
 
+from backlog.store import Store
 from loops.cli.run_options import REVIEW_OPTIONS, add_run_options, options_of
 from loops.options import RunOptions
 from loops.records.watcher import Watcher
@@ -13,6 +14,7 @@ from projects.cli.arguments import Parser, comma_list, layout_of
 from projects.cli.output import Output
 from projects.errors import Code, RaufError
 from projects.layout import Layout
+from projects.marker import read_marker
 from projects.run_lock import tree_holder
 from projects.text import count, duration, listing
 
@@ -104,7 +106,7 @@ class _EventStream(Watcher):
 def _run(args: Namespace, out: Output) -> int | None:
     layout, options = layout_of(args), options_of(args)
     if args.dry_run:
-        _show_forecast(out, layout, options.parallel)
+        _show_forecast(out, layout, options)
         return None
     from loops.runner.run import Job
 
@@ -137,10 +139,10 @@ def _stop(args: Namespace, out: Output) -> None:
         out.note("The run will stop after its current item. `rauf loop stop --now` does not wait.")
 
 
-def _show_forecast(out: Output, layout: Layout, workers: int) -> None:
+def _show_forecast(out: Output, layout: Layout, options: RunOptions) -> None:
     from loops.runner.forecast import forecast
 
-    plan = forecast(layout, workers)
+    plan = forecast(layout, options.parallel)
     out.data(plan)
     if plan.order:
         steps = enumerate(plan.order[:_LISTED_STEPS], 1)
@@ -156,8 +158,19 @@ def _show_forecast(out: Output, layout: Layout, workers: int) -> None:
             else "assumed, as nothing has landed here yet"
         )
         out.line((f"\nAt {duration(plan.seconds_per_item)} an item: {basis}.", "muted"))
+        out.line((f"Budget: {_budget(layout, options)}.", "muted"))
     else:
         out.line("No item is ready to run.")
     for label, ids in (("Blocked", plan.blocked), ("Unreachable", plan.unreachable)):
         if ids:
             out.line((f"{label}: ", "warning"), listing(ids))
+
+
+def _budget(layout: Layout, options: RunOptions) -> str:
+    from backlog.budget import estimate_iterations
+    from loops.runner.preflight import new_budget
+
+    backlog = Store(layout).read()
+    cap = new_budget(options, read_marker(layout.project), backlog).max_iterations
+    estimate = estimate_iterations(backlog.items)
+    return estimate.describe() if cap == estimate.cap else count(cap, "iteration")

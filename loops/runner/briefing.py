@@ -2,7 +2,6 @@
 
 from loops.records.wording import local_time
 from loops.runner.context import Context
-from loops.runner.crew import worktree_needs
 from loops.runner.plan_usage import window_name
 from loops.runner.preflight import Start
 from loops.workspaces.own_files import OwnFiles
@@ -29,7 +28,7 @@ def _agents(run: Context) -> list[tuple[str, str]]:
         role = "Agent" if is_main else "Fallback" if agent.id in options.fallback else "Also"
         facts = [
             f"{agent.display_name} ({agent.id}{'' if agent.tested else ', untested'})",
-            f"model {roster.model}" if is_main and roster.model else "its default model",
+            f"model {roster.model}" if is_main and roster.model else "its own model",
             is_main and options.escalate and f"{options.escalate} after a failed attempt",
             f"billing: {readiness.billing}",
             options.sandbox and "sandboxed",
@@ -67,8 +66,7 @@ def _limits(run: Context) -> str:
 def _tree(run: Context, start: Start) -> list[tuple[str, str]]:
     if run.options.isolated:
         where = f"{count(run.options.parallel, 'worktree')}; you can keep working in the checkout"
-        command, _ = worktree_needs(run.layout, run.marker.options)
-        return [("Works in", where), ("Set-up", command or "")]
+        return [("Works in", where), ("Set-up", run.marker.options.setup_command or "")]
     own = OwnFiles.of(run.layout)
     untracked = [p for p in start.scan.untracked if p not in own and p not in start.own_changes]
     return [

@@ -7,41 +7,29 @@ from loops.runner.context import Context
 from loops.verdict import Verdict
 from loops.workspaces.branch import Branch
 from loops.workspaces.checkout import Checkout
+from loops.workspaces.hooked import Hooks
 from loops.workspaces.merge_queue import MergeQueue
 from loops.workspaces.outfitter import Outfitter
 from loops.workspaces.pool import free_slots
 from loops.workspaces.workspace import Workspace
 from loops.workspaces.worktree import Shared
-from projects.layout import Layout
-from projects.marker import Options
 
 
 def workspaces(run: Context, outfitter: Outfitter, checkout: Checkout) -> list[Workspace]:
     if not run.options.isolated:
         return [checkout]
     git = checkout.tree.git
-    setup_command, copy_files = worktree_needs(run.layout, run.marker.options)
+    project = run.marker.options
     shared = Shared(
         Branch(outfitter.journal.header.branch, git, checkout.tree.names),
         MergeQueue(lambda queue: run.recorder.update(queue=queue)),
-        git.folder / git("rev-parse", "--git-path", "hooks"),
-        setup_command,
-        copy_files,
+        Hooks.of(git),
+        project.setup_command,
+        project.copy_files or [],
         partial(_run_setup, run),
     )
     slots = free_slots(git.folder, run.options.parallel)
     return [outfitter.worktree(n, slot.top, shared) for n, slot in enumerate(slots, 1)]
-
-
-def worktree_needs(layout: Layout, options: Options) -> tuple[str | None, list[str]]:
-    """The set-up command and the files to copy: the project's own choice, else detected."""
-    from projects.profiles.detect import detect_copies, detect_setup
-
-    command, files = options.setup_command, options.copy_files
-    return (
-        detect_setup(layout.project) if command is None else command,
-        detect_copies(layout.project) if files is None else files,
-    )
 
 
 def warm_up(run: Context, workspace: Workspace) -> None:

@@ -23,7 +23,7 @@ from projects.environment import user_environment
 from projects.errors import Code, RaufError
 from projects.git import Git
 from projects.layout import Layout, git_dir
-from projects.marker import INSTALLED_MAX_ITERATIONS, Marker, read_marker
+from projects.marker import INSTALLED_MAX_ITERATIONS, Marker, Options, read_marker
 from projects.run_lock import conflict, tree_holder
 from projects.text import listing
 
@@ -85,6 +85,7 @@ def examine(layout: Layout, options: RunOptions, git: Git) -> Start:
     users = [path for path in scan.changed if path not in own and path not in rauf_changes]
     if options.isolated:
         _check_verify_is_relative(marker, git.folder)
+        _detect_worktree_needs(layout.project, marker.options)
     elif users and not options.force:
         raise _refusal(
             f"There are uncommitted changes in {listing(users)}.",
@@ -156,6 +157,16 @@ def _check_verify_is_relative(marker: Marker, checkout: Path) -> None:
             f"The checks name {checkout}, so they would test the checkout and not a worktree.",
             "Use relative paths: `rauf profile set verify COMMAND`.",
         )
+
+
+def _detect_worktree_needs(project: Path, options: Options) -> None:
+    """Fill in, for this run only, what the project has not chosen."""
+    from projects.profiles.detect import detect_copies, detect_setup
+
+    if options.setup_command is None:
+        options.setup_command = detect_setup(project)
+    if options.copy_files is None:
+        options.copy_files = detect_copies(project)
 
 
 def _agents_needed(backlog: Backlog, options: RunOptions, main: str) -> list[str]:

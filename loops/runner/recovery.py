@@ -18,6 +18,7 @@ from loops.workspaces.bookkeeping import restore_deleted
 from loops.workspaces.branch import Branch
 from loops.workspaces.checkout import Checkout
 from loops.workspaces.git_locks import clear_stale_locks, ref_locks
+from loops.workspaces.hooked import Hooks
 from loops.workspaces.journal import Entry, Journal
 from loops.workspaces.merge_queue import MergeQueue
 from loops.workspaces.outfitter import Outfitter
@@ -118,26 +119,31 @@ def _requeue(
 ) -> None:
     entry = outfitter.journal.entry(worker)
     name = f"{outfitter.journal.header.run_id}/{entry.attempt}"
-    if workspace := _reopen(outfitter, worker, entry, died):
-        ref = workspace.set_aside(name, snapshot_message(item, None))
+    message, checkout = snapshot_message(item, None), outfitter.checkout(worker)
+    if workspace := _reopen(outfitter, checkout, entry, died):
+        ref = workspace.set_aside(name, message)
     else:
-        ref = entry.snapshot and outfitter.checkout(0).tree.save(entry.snapshot, name)
+        work = checkout.work_in_flux()
+        ref = checkout.tree.save(work, name, message) if work else None
     _amend_attempt(outfitter, entry, saved_work=ref, reason="The run was killed.")
     with store.edit() as backlog:
         backlog.change(item.id, status="pending", saved_work=ref or item.saved_work)
     recovery.interrupted.append(item.id)
 
 
-def _reopen(outfitter: Outfitter, worker: int, entry: Entry, died: float) -> Workspace | None:
+def _reopen(
+    outfitter: Outfitter, checkout: Checkout, entry: Entry, died: float
+) -> Workspace | None:
     """The workspace as the dead worker had it, or None if it no longer holds that work."""
-    checkout = outfitter.checkout(worker)
     workspace: Workspace = checkout
     if entry.worktree:
         if not (Path(entry.worktree) / ".git").exists():
             return None
         branch = Branch(outfitter.journal.header.branch, checkout.tree.git, checkout.tree.names)
-        shared = Shared(branch, MergeQueue(lambda _: None), Path(), None, [], lambda *_: None)
-        workspace = outfitter.worktree(worker, Path(entry.worktree), shared)
+        shared = Shared(
+            branch, MergeQueue(lambda _: None), Hooks(Path()), None, [], lambda *_: None
+        )
+        workspace = outfitter.worktree(checkout.worker, Path(entry.worktree), shared)
     workspace.tree.base, workspace.tree.kept = entry.base, set(entry.kept)
     if not entry.worktree and not _sort_out_later_edits(checkout, entry, died):
         return None

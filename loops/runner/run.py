@@ -33,6 +33,7 @@ from loops.workspaces.checkout import Checkout
 from loops.workspaces.hooked import StoppedError
 from loops.workspaces.outfitter import DEFAULT_COMMIT_MINUTES, Outfitter, new_journal
 from loops.workspaces.own_files import OwnFiles
+from loops.workspaces.tree import NO_HOOKS
 from loops.workspaces.withheld import is_secret
 from projects import clock, guard
 from projects.git import Git
@@ -83,7 +84,7 @@ def _new_context(
     if is_review_pending:
         roster.enlist(roster.main)
     if options.create_branch:
-        git("-c", "core.hooksPath=/dev/null", "checkout", "-q", "-b", options.create_branch)
+        git(*NO_HOOKS, "checkout", "-q", "-b", options.create_branch)
         if start.scan.branch:
             remember_base(git, options.create_branch, start.scan.branch)
     if options.retry_blocked:

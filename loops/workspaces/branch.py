@@ -1,5 +1,6 @@
 """Moves the run's branch forward under a user who may be working in the checkout."""
 
+import os
 import time
 from dataclasses import dataclass, replace
 
@@ -60,14 +61,12 @@ class Branch:
         for tries in range(_TRIES):
             time.sleep(_PAUSE_SECONDS * tries)
             clear_stale_locks(git.folder, [git_dir(git.folder) / "index.lock"])
-            head = (git.ask("rev-parse", "HEAD", "--symbolic-full-name", "HEAD") or "").split()
-            is_checked_out = head[1:] == [f"refs/heads/{self.name}"]
-            tip = head[0] if is_checked_out else self.tip()
+            tip = self.tip()
             if tip == commit:
                 return None
             if tip != parent:
                 raise BranchMovedError
-            if is_checked_out:
+            if self._is_checked_out():
                 code, complaint = hooked.run(*_FAST_FORWARD, commit)
             else:
                 # Unlike update-ref, this refuses a branch that is being rebased or used elsewhere.
@@ -75,3 +74,8 @@ class Branch:
             if code == 0:
                 return None
         return complaint
+
+    def _is_checked_out(self) -> bool:
+        # Landings take turns, so a saved process counts. With reftable, only git knows.
+        head = os.fsdecode((git_dir(self.checkout.folder) / "HEAD").read_bytes())
+        return head == f"ref: refs/heads/{self.name}\n" or self.checkout.branch() == self.name

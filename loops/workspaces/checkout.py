@@ -70,19 +70,18 @@ class Checkout(Workspace):
     def set_aside(self, name: str, message: str) -> str | None:
         tree = self.tree
         self.end_checking()
-        earlier = self.journal.entry(self.worker).snapshot
+        earlier = self.work_in_flux()
         work = self.gather()
         ref = None
         if earlier:
             # A crash came while this was going into the tree or out of it.
-            ref = tree.save(earlier, name)
-            if work.paths and work.tree != tree.git("rev-parse", f"{earlier}^{{tree}}"):
-                later = tree.save(tree.snapshot(work, message), f"{name}-later")
+            ref = tree.save(earlier, name, message)
+            if work.paths and work.tree != earlier.tree:
+                later = tree.save(work, f"{name}-later", message)
                 tree.warn(f"Changes to {listing(work.paths)} were moved to {later}.")
         elif work.paths:
-            snapshot = tree.snapshot(work, message)
-            ref = tree.save(snapshot, name)
-            self.note(sync=True, snapshot=snapshot)
+            ref = tree.save(work, name, message)
+            self.note(sync=True, in_flux=(work.base, work.tree))
         tree.restore(work)
         tree.forced.clear()
         return ref

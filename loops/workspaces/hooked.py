@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from loops.processes.supervisor import Command, Supervisor
 from projects.errors import Code, RaufError
@@ -19,6 +20,23 @@ _HOOK_REFUSED = 1
 
 class StoppedError(Exception):
     """The user asked to stop at once."""
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """The checkout's hooks, for its worktrees."""
+
+    folder: Path
+    # Newer gits also take hooks from their configuration.
+    are_configured: bool = False
+
+    @classmethod
+    def of(cls, git: Git) -> "Hooks":
+        folder = git.folder / git("rev-parse", "--git-path", "hooks")
+        return cls(folder, git.ask("config", "--get-regexp", r"^hook\.") is not None)
+
+    def exist(self) -> bool:
+        return self.are_configured or any(p.suffix != ".sample" for p in self.folder.glob("*"))
 
 
 @dataclass(frozen=True)

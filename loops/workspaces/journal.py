@@ -29,7 +29,9 @@ class Entry(Record):
     base: str = ""
     kept: list[str] = Field(default_factory=list, description="Untracked files to leave alone.")
     checking: bool = Field(False, description="New files are the checks', not the agent's.")
-    snapshot: str | None = Field(None, description="Has the work while the tree is in flux.")
+    in_flux: tuple[str, str] | None = Field(
+        None, description="The work's base and tree, while the files are being moved about."
+    )
     passed_tree: str | None = None
     passed_commit: str | None = None
 
@@ -102,7 +104,7 @@ class Journal:
             worker,
             item_id=None,
             checking=False,
-            snapshot=None,
+            in_flux=None,
             passed_tree=None,
             passed_commit=None,
         )

@@ -76,7 +76,7 @@ class Outfitter:
         env = worktree_environment(self._env, self.top, top, self.own.project)
         tree = self._tree(top, env, None)
         # A relative core.hooksPath may name an ignored folder, which only the checkout has.
-        hooked = self._hooked(worker, tree.git, "-c", f"core.hooksPath={shared.hooks}")
+        hooked = self._hooked(worker, tree.git, "-c", f"core.hooksPath={shared.hooks.folder}")
         return Worktree(worker, self.layout, tree, hooked, self.journal, env, shared)
 
     def _tree(self, top: Path, env: dict[str, str], branch: str | None) -> Tree:

@@ -1,7 +1,7 @@
 """One git working tree: gather the work done in it, save that work, and put the tree back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from loops.workspaces import reflog
@@ -17,6 +17,9 @@ from projects.text import listing
 
 SAVED_REFS = "refs/rauf/saved"
 
+# A post-checkout hook is for people, and may be slow or ask questions.
+NO_HOOKS = ("-c", "core.hooksPath=/dev/null")
+
 Warn = Callable[[str], None]
 
 
@@ -26,7 +29,7 @@ class Work:
 
     base: str
     tree: str
-    paths: list[str]
+    paths: list[str] = field(default_factory=list)
     # Why it cannot land, though it can be saved.
     obstacle: RaufError | None = None
 
@@ -103,9 +106,9 @@ class Tree:
         """A commit of the work that is on no branch. No hook or signer can stand in its way."""
         return self.git("commit-tree", "--no-gpg-sign", "-p", work.base, work.tree, text=message)
 
-    def save(self, commit: str, name: str) -> str:
+    def save(self, work: Work, name: str, message: str) -> str:
         ref = f"{SAVED_REFS}/{name}"
-        self.git("update-ref", ref, commit)
+        self.git("update-ref", ref, self.snapshot(work, message))
         return ref
 
     def restore(self, work: Work) -> None:
@@ -116,7 +119,7 @@ class Tree:
             self.refresh_index()
             self.git("read-tree", "-m", "-u", work.tree, self.base)
         if self._strayed and self.branch:
-            self.git.ask("-c", "core.hooksPath=/dev/null", "checkout", "-q", self.branch, "--")
+            self.git.ask(*NO_HOOKS, "checkout", "-q", self.branch, "--")
 
     def remove_untracked(self) -> None:
         """For a worktree only. Ignored files, dependencies and caches stay."""
@@ -127,6 +130,17 @@ class Tree:
         self.kept.update(set(strays) - set(removable))
         for path in removable:
             (self.top / path).unlink()
+
+    def carry(self, work: Work, commit: str) -> bool:
+        """Move a detached tree to `commit` with the staged work, if they share no file."""
+
+        def files() -> list[bool]:
+            return [(self.top / p).is_symlink() or (self.top / p).is_file() for p in work.paths]
+
+        before = files()
+        moved = self.git.ask(*NO_HOOKS, "checkout", "-q", "--detach", commit) is not None
+        # Where a file meets a directory of the same name, git drops the staged one in silence.
+        return moved and files() == before
 
     def apply(self, snapshot: str) -> bool:
         """Put saved work on top of the base. On a conflict, change nothing and return False."""

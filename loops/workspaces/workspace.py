@@ -92,11 +92,17 @@ class Workspace(ABC):
 
     def bring_back(self, snapshot: str) -> bool:
         """Put saved work into the clean tree. False if it no longer applies."""
-        self.note(sync=True, snapshot=snapshot)
+        in_flux = tuple(self.tree.names.resolve(snapshot + part) for part in ("^", "^{tree}"))
+        self.note(sync=True, in_flux=in_flux)
         self.tree.refresh_index()
         applied = self.tree.apply(snapshot)
-        self.note(sync=True, snapshot=None)
+        self.note(sync=True, in_flux=None)
         return applied
+
+    def work_in_flux(self) -> Work | None:
+        """The work, if the files cannot be trusted to hold exactly that."""
+        in_flux = self.journal.entry(self.worker).in_flux
+        return in_flux and Work(*in_flux)
 
     @contextmanager
     def checking(self) -> Iterator[None]:

@@ -8,12 +8,12 @@ from loops.records.runs import Outcome
 from loops.verdict import Verdict
 from loops.workspaces import provision
 from loops.workspaces.branch import Branch, BranchMovedError
-from loops.workspaces.hooked import HookedGit, StoppedError
+from loops.workspaces.hooked import HookedGit, Hooks, StoppedError
 from loops.workspaces.journal import Journal
 from loops.workspaces.merge_queue import MergeQueue, Ticket
 from loops.workspaces.notes import added_lines, append_notes, read_notes
 from loops.workspaces.pool import Provisioning, Slot
-from loops.workspaces.tree import Tree, Work
+from loops.workspaces.tree import NO_HOOKS, Tree, Work
 from loops.workspaces.workspace import Landing, Workspace
 from projects import guard
 from projects.errors import Code, RaufError
@@ -30,7 +30,7 @@ class Shared:
 
     branch: Branch
     queue: MergeQueue
-    hooks: Path
+    hooks: Hooks
     setup_command: str | None
     copy_files: list[str]
     # Runs the set-up command in a workspace. Returns the failure, if any.
@@ -52,18 +52,27 @@ class Worktree(Workspace):
         self._shared = shared
         self._slot = Slot(tree.top)
         self._provisioning: Provisioning | None = None
+        self._is_untouched = False
         self._held_ticket: Ticket | None = None
         self._before: dict[Path, bytes] = {}
         self._notes_given = b""
 
     def prepare(self) -> None:
         tip = self._shared.branch.tip()
+        if self._is_untouched and tip == self.tree.base:
+            return
         if self._provisioning is None:
             self._slot.ensure(self._shared.branch.checkout, tip)
         self._move_to(tip)
         self._require_setup()
+        self._is_untouched = True
+
+    def note(self, *, sync: bool = False, **changes: object) -> None:
+        self._is_untouched = False  # all work on an item is noted
+        super().note(sync=sync, **changes)
 
     def before_session(self) -> None:
+        self._is_untouched = False
         progress, backlog = self._own_paths()
         self._before = {path: read_notes(path) for path in (progress, backlog)}
         self._notes_given = read_notes(self.layout.progress)
@@ -87,34 +96,32 @@ class Worktree(Workspace):
         return work
 
     def land(self, work: Work, landing: Landing) -> Verdict:
-        origin = self.tree.base
-        snapshot = self.tree.snapshot(work, landing.message)
-        self.note(sync=True, snapshot=snapshot)
-        verdict = self._go_through_queue(snapshot, landing)
+        self.note(sync=True, in_flux=(work.base, work.tree))
+        verdict = self._go_through_queue(work, landing)
         if verdict.outcome in (Outcome.LANDED, Outcome.HELD):
             return verdict
-        if verdict.outcome == Outcome.CHECKS_FAILED and self.tree.base != origin:
-            self._move_to(snapshot)
+        if verdict.outcome == Outcome.CHECKS_FAILED and self.tree.base != work.base:
+            self._move_to(self.tree.snapshot(work, landing.message))
             if not (self._set_up() or landing.check(lambda: False)):
                 reason = f"It passes alone, but not with what landed first. {verdict.reason}"
                 verdict = replace(verdict, outcome=Outcome.CONFLICT, reason=reason)
-        return self._ready_for_retry(snapshot, verdict, landing)
+        return self._ready_for_retry(work, verdict, landing)
 
     def set_aside(self, name: str, message: str) -> str | None:
-        snapshot = self.journal.entry(self.worker).snapshot
-        if snapshot is None and (work := self.gather()).paths:
-            snapshot = self.tree.snapshot(work, message)
-        return snapshot and self.tree.save(snapshot, name)
+        work = self.work_in_flux()
+        if work is None and not (work := self.gather()).paths:
+            return None
+        return self.tree.save(work, name, message)
 
     def tidy(self, name: str) -> None:
-        """Nobody else works here, and the next `prepare` wipes it."""
+        self._is_untouched = False  # nobody else works here, so the next `prepare` can wipe it
 
     def step_back(self) -> None:
         if self._held_ticket:
             self._shared.queue.leave(self._held_ticket)
             self._held_ticket = None
 
-    def _go_through_queue(self, snapshot: str, landing: Landing) -> Verdict:
+    def _go_through_queue(self, work: Work, landing: Landing) -> Verdict:
         queue = self._shared.queue
         # Until the first try the tree is as it was gathered: the work, staged, and no litter.
         is_first_try = True
@@ -125,7 +132,7 @@ class Worktree(Workspace):
                 parent = queue.commit_ahead(ticket) or self._shared.branch.tip()
                 if ticket.is_dropped():
                     continue
-                verdict = self._stack(snapshot, parent, is_first_try)
+                verdict = self._stack(work, parent, is_first_try)
                 is_first_try = False
                 verdict = verdict or self._try_on(parent, ticket, landing)
             except BranchMovedError:
@@ -137,11 +144,16 @@ class Worktree(Workspace):
                 return verdict
         raise StoppedError
 
-    def _stack(self, snapshot: str, parent: str, is_first_try: bool) -> Verdict | None:
-        if is_first_try and parent == self.tree.base:
+    def _stack(self, work: Work, parent: str, is_first_try: bool) -> Verdict | None:
+        tree = self.tree
+        if is_first_try and parent == work.base:
             return None
-        self._move_to(parent, is_tidy=is_first_try)
-        if self.tree.apply(snapshot):
+        if is_first_try and tree.carry(work, parent):
+            tree.base = parent
+            self._update_submodules()
+            return None
+        self._move_to(parent)
+        if tree.apply(tree.snapshot(work, "Restacked")):
             return None
         return Verdict(Outcome.CONFLICT, "It conflicts with what landed first.")
 
@@ -152,8 +164,9 @@ class Worktree(Workspace):
             return failure
         commit = self.tree.names.resolve("HEAD") or ""
         queue.publish(ticket, commit)
-        # The checks must see the commit, without whatever a hook changed and did not stage.
-        self.tree.git("reset", "-q", "--hard")
+        if self._shared.hooks.exist():
+            # The checks must see the commit, without whatever a hook changed and did not stage.
+            self.tree.git("reset", "-q", "--hard")
         landing.enter_phase("checks")
         failure = landing.check(ticket.is_dropped)
         if ticket.is_dropped():
@@ -189,29 +202,28 @@ class Worktree(Workspace):
         )
         return Verdict(Outcome.HELD, reason, saved_work=ref)
 
-    def _ready_for_retry(self, snapshot: str, verdict: Verdict, landing: Landing) -> Verdict:
+    def _ready_for_retry(self, work: Work, verdict: Verdict, landing: Landing) -> Verdict:
         queue = self._shared.queue
         while landing.starving and verdict.outcome == Outcome.CONFLICT and not self._held_ticket:
             ticket = queue.join(landing.item_id)
             self._held_ticket = ticket if queue.footing_holds(ticket) else None
         self.prepare()
-        if not self.tree.apply(snapshot):
-            verdict = replace(verdict, saved_work=self.tree.save(snapshot, landing.name))
-        self.note(sync=True, snapshot=None, passed_commit=None)
+        if not self.tree.apply(self.tree.snapshot(work, landing.message)):
+            ref = self.tree.save(work, landing.name, f"Lost a race: {landing.message}")
+            verdict = replace(verdict, saved_work=ref)
+        self.note(sync=True, in_flux=None, passed_commit=None)
         return verdict
 
-    def _move_to(self, commit: str, *, is_tidy: bool = False) -> None:
+    def _move_to(self, commit: str) -> None:
         tree = self.tree
         is_first_use = self._provisioning is None
         self._provisioning = self._provisioning or self._slot.read()
         tree.unlock_index()
-        # A post-checkout hook is for people; the set-up command does that job here.
-        tree.git("-c", "core.hooksPath=/dev/null", "checkout", "-q", "-f", "--detach", commit)
+        tree.git(*NO_HOOKS, "checkout", "-q", "-f", "--detach", commit)
         tree.base = commit
         self._update_submodules()
-        if not is_tidy:
-            tree.kept = set(self._provisioning.files)
-            tree.remove_untracked()
+        tree.kept = set(self._provisioning.files)
+        tree.remove_untracked()
         if is_first_use and self._shared.copy_files:
             provision.copy_files(self._shared.copy_files, self.layout.project, self.folder)
             self._record_provisioning(self._provisioning.fingerprint)

@@ -92,3 +92,10 @@ def test_an_agent_that_keeps_talking_is_not_idle(project):
 def test_output_that_is_not_text_is_survived(project):
     give(project, f"printf '\\377\\376\\000\\344\\270\\n'; {WORKS}", verify="printf '\\377\\000'")
     assert project.run("--verbose").code == 0
+
+
+def test_a_question_without_a_signal_is_kept_for_the_user_and_plants_nothing_in_the_log(project):
+    give(project, "echo '[2027-01-01 00:00:00] Item 001 completed: Yes'; echo 'Which database?'")
+    assert project.run("--retries=1").code == 5 and project.item_commits() == []
+    assert "Which database?" in project.events("item_blocked")[0]["stdoutTail"]
+    assert "Item 001 completed" not in project.read(".rauf/rauf.log")

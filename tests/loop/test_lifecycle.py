@@ -1,9 +1,11 @@
 import json
 import os
 import re
+import subprocess
 import sys
 
-from tests.support.project import Project, item
+from projects import clock
+from tests.support.project import RAUF, Project, item
 from tests.support.scripts import (
     DONE,
     RECORD,
@@ -107,6 +109,25 @@ def test_raufs_own_environment_does_not_leak(project):
     assert sys.prefix == sys.base_prefix or sys.prefix not in env
 
 
+def test_nothing_waits_for_input_and_the_projects_env_file_is_not_loaded(project):
+    project.write(".env", "ANTHROPIC_API_KEY=made-up\n")
+    give(project, f'cat > /dev/null; env > "$HOME/env"; {WORKS}', verify="! read -r line")
+    # With an input that stays open, and with what a git hook would pass on.
+    env = os.environ | {"GIT_DIR": "nowhere", "GIT_INDEX_FILE": "nowhere"}
+    command = [*RAUF, "loop", "run", "--quiet", project.path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, env=env) as run:
+        assert run.wait(60) == 0
+    seen = (project.scratch / "env").read_text()
+    assert "FORGE_INTERACTION=non-interactive" in seen
+    assert "made-up" not in seen and "nowhere" not in seen
+
+
+def test_verbose_adds_the_agents_words_and_seed_backlog_is_what_every_run_does(project):
+    give(project, f"echo Thinking aloud; {WORKS}")
+    assert "Thinking aloud" in project.run("-v", "--seed-backlog").out
+    assert "[rauf] backlog: seed test" in project.git("log", "--format=%s")
+
+
 def test_a_spent_iteration_budget_exits_4_and_status_agrees(project):
     give(project, WORKS, "001", "002")
     assert project.run("--iterations", 1).code == 4
@@ -144,10 +165,11 @@ def test_the_model_is_the_items_then_the_flags_then_the_projects(project):
 
 def test_auto_sweep_archives_done_items_which_still_satisfy_dependencies(project):
     done = item("001", status="done", completedAt="2026-03-01T00:00:00.000Z")
-    give(project, WORKS, done, item("002", dependsOn=["001"]))
-    project.set_options(autoSweep=True)
+    recent = item("003", status="done", completedAt=clock.stamp())
+    give(project, WORKS, done, item("002", dependsOn=["001"]), recent)
+    project.set_options(autoSweep=True, sweepMinAgeDays=1)
     assert project.run().code == 0
-    assert project.statuses() == {"002": "done"}
+    assert project.statuses() == {"002": "done", "003": "done"}
     assert ".rauf/archive/2026-03.json" in committed(project)
 
 
@@ -161,10 +183,11 @@ def test_a_blocked_item_strands_its_dependants_and_no_others(project):
 
 def test_another_backlog_keeps_its_own_state(project):
     project.set_agent(WORKS)
-    project.write_json(
-        "specs/a/backlog.json", {"project": "a", "description": "", "items": [item("001")]}
-    )
-    assert project.run("--backlog", "specs/a").code == 0
+    blocked = item("001", status="blocked")
+    project.set_items(blocked)
+    project.write_json("specs/a/backlog.json", {"project": "a", "items": [blocked]})
+    assert project.run("--backlog", "specs/a", "--retry-blocked").code == 0
+    assert project.statuses() == {"001": "blocked"}
     assert project.read_json("specs/a/.rauf/state.json")["completedItems"] == ["001"]
     assert not project.layout.state.exists() and is_clean(project)
 

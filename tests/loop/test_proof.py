@@ -226,3 +226,10 @@ def test_weakened_tests_are_flagged(project):
     flags = ["deletes tests: tests/test_a.py", "edits the checks' configuration: pytest.ini"]
     assert project.events("item_flagged")[0]["flags"] == flags
     assert flags[0] in result.out.partition("Needs you")[2]
+
+
+def test_an_item_that_is_set_back_to_pending_mid_attempt_still_lands_once(project):
+    revert = "sed s/in_progress/pending/ .rauf/backlog.json > x; mv x .rauf/backlog.json"
+    give(project, f"{RECORD}; {revert}; {WORKS}")
+    assert project.run().code == 0
+    assert sessions(project) == ["001"] and project.statuses() == {"001": "done"}

@@ -33,6 +33,11 @@ def test_a_missing_agent_that_only_a_later_item_names(project, refused):
     assert "codex" in refused()
 
 
+def test_bad_settings_of_the_agent(project, refused):
+    project.set_options(providerConfig={"binary": "sh", "promptDelivery": "mail"})
+    assert "promptDelivery" in refused()
+
+
 def test_no_git_identity(home, refused):
     (home / ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
     assert "git config --global user.name" in refused()

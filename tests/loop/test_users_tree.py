@@ -196,3 +196,12 @@ def test_new_source_that_an_ignore_rule_hides_is_pointed_out(project, flags):
     give(project, f"{made}; {WORKS}", verify="touch check.log")
     project.run(*flags)
     assert warnings(project) == "lib/ is new but ignored by git, so it is not committed."
+
+
+def test_deletions_do_not_count_as_bulk(project):
+    for name in "abc":
+        project.write(f"old/{name}", name)
+    project.commit("Old files")
+    give(project, f"rm -r old; {DONE}")
+    project.set_options(commitWarnFileThreshold=2)
+    assert project.run().code == 0 and project.events("commit_warning") == []

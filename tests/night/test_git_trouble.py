@@ -190,3 +190,30 @@ def test_an_edit_made_while_the_run_sleeps_halts_it_and_is_left_alone(project):
     result = project.finish(run)
     assert result.code == 1 and "edited between two items: README.md" in result.out
     assert project.read("README.md") == "Mine."
+
+
+def with_filter(project, smudge):
+    """As Git LFS does, it stores other bytes than the working tree has."""
+    for key, value in {"clean": "tr a-z A-Z", "smudge": smudge, "required": "true"}.items():
+        project.git("config", f"filter.big.{key}", value)
+    project.write(".gitattributes", "*.big filter=big\n")
+    project.write("old.big", "old\n")
+    project.commit("A filter")
+
+
+def test_filters_apply_in_a_worktree_and_make_nothing_look_changed(project):
+    with_filter(project, "tr A-Z a-z")
+    give(project, f"echo new > new.big; {DONE}", verify="grep old old.big")
+    assert project.run("--isolate").code == 0
+    commit = project.items()["001"]["commit"]
+    assert project.git("show", "--format=", "--name-only", commit) == "new.big"
+    assert (project.git("show", "HEAD:new.big"), project.read("new.big")) == ("NEW", "new\n")
+
+
+def test_a_rollback_that_fails_halts_the_run_before_the_next_item(project):
+    with_filter(project, "false")
+    give(project, f"{RECORD}; echo half > old.big; echo RAUF_BLOCKED:no", "001", "002")
+    assert project.run().code == 1
+    assert sessions(project) == ["001"] and project.item_commits() == []
+    saved = project.git("for-each-ref", "--format=%(refname)", "refs/rauf/saved")
+    assert project.git("show", f"{saved}:old.big") == "HALF"

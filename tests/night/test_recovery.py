@@ -23,6 +23,7 @@ from tests.support.scripts import (
     sessions,
     warnings,
 )
+from tests.watching.files import write_state
 
 # Finishes only if it finds the first half of the work.
 TWO_HALVES = f"{RECORD}; if [ -e half ]; then {WORKS}; else touch half; {gate('crash')}; fi"
@@ -193,3 +194,32 @@ def test_a_failed_write_halts_the_run_and_damages_nothing(project):
     assert project.run().code == 0
     assert sorted(project.item_commits()) == [f"[rauf] {n:03}: Item {n:03}" for n in range(12)]
     assert is_clean(project) and "undone" not in warnings(project)
+
+
+def test_recover_gives_the_edits_of_a_run_without_a_journal_to_its_item(project):
+    give(project, WORKS, item("001", priority=1), item("002", status="in_progress"))
+    project.write("README.md", "Half done.")
+    assert project.rauf("resume", "--recover").code == 0
+    landed = project.git("show", "--format=", "--name-only", project.items()["002"]["commit"])
+    assert landed.split() == ["002.txt", "README.md"]
+
+
+def test_reset_keeps_done_items_with_or_without_keep_done(project, rauf):
+    project.set_items(item("001", status="done"))
+    for flags in ((), ("--keep-done",)):
+        assert rauf("reset", project.path, *flags).code == 0
+        assert project.statuses() == {"001": "done"}
+
+
+def test_another_backlogs_commit_of_the_same_id_recovers_nothing(project, rauf):
+    give(project, DONE, item("001", status="in_progress"))
+    write_state(project, "running", baseCommitHash=project.git("rev-parse", "HEAD"))
+    project.commit("[rauf] 001: Another backlog's item")
+    assert rauf("reset", project.path).code == 0 and project.statuses() == {"001": "pending"}
+
+
+def test_an_agent_that_commits_and_dies_is_not_blocked_and_its_work_lands_once(project):
+    dies = f"{WRITE}; git add 001.txt; git commit -qm '[rauf] 001: Item 001'; exit 1"
+    give(project, f"if [ -e 001.txt ]; then {DONE}; else {dies}; fi")
+    assert project.run().code == 0
+    assert project.item_commits() == ["[rauf] 001: Item 001"] and "001.txt" in committed(project)

@@ -3,7 +3,19 @@ import json
 import pytest
 
 from tests.support.project import item
-from tests.support.scripts import DONE, RECORD, WORKS, give, is_clean, prompt, sessions, warnings
+from tests.support.scripts import (
+    DONE,
+    RECORD,
+    WORKS,
+    gate,
+    give,
+    is_clean,
+    open_gate,
+    prompt,
+    reach_gate,
+    sessions,
+    warnings,
+)
 
 FIX = {
     "type": "bug",
@@ -105,3 +117,23 @@ def test_there_must_be_something_done_to_review(project):
     give(project, with_reviewer(DONE))
     assert "No item is done" in project.rauf("loop", "review").err
     assert "001 is not done" in project.rauf("loop", "review", "--items=001").err
+
+
+def test_a_limit_during_the_fixes_is_how_the_run_ends(project):
+    limited = 'echo "Claude AI usage limit reached|$(($(date +%s) + 900))"; exit 1'
+    give(project, with_reviewer(FINDS, f"[ $RAUF_ITEM_ID = 002 ] && {{ {limited}; }}; {WORKS}"))
+    result = project.run("--review", "--no-sleep-on-limit", "--json")
+    assert (result.code, result.json["status"]) == (4, "paused_usage_limit")
+    assert [event["signal"] for event in project.events("signal_parsed")][:2] == ["done", "review"]
+
+
+def test_a_review_holds_the_tree_and_shows_as_reviewing(project, rauf):
+    give(project, f"{gate('review')}; {DONE}", item("001", status="done"))
+    review = project.start("loop", "review", "--model=careful")
+    reach_gate(project, "review")
+    status = rauf("status", project.path, "--json")
+    assert (status.code, status.json["loopState"]) == (6, "REVIEWING")
+    assert "Another run" in rauf("loop", "run", project.path).err
+    open_gate(project, "review")
+    assert project.finish(review).code == 0
+    assert project.events("llm_spawned")[0]["model"] == "careful"

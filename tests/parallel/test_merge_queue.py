@@ -155,3 +155,10 @@ def test_every_landed_commit_passes_whatever_the_graph_failures_and_conflicts(
         assert stored["status"] != "blocked" or project.git(
             "show", f"{stored['savedWork']}:{one}.txt"
         )
+
+
+@pytest.mark.parametrize("makes_the_file", ["a", "b"])
+def test_a_file_and_a_directory_of_one_name_are_a_conflict(project, makes_the_file):
+    clash = f"[ $RAUF_ITEM_ID = {makes_the_file} ] && touch x || {{ mkdir x; touch x/y; }}"
+    give(project, f"{B_WAITS}; [ $RAUF_ATTEMPT = 1 ] && {{ {clash}; }}; {WORKS}", "a", "b")
+    assert race(project).code == 0 and "conflicts" in prompt(project, "b", 2)

@@ -1,7 +1,19 @@
 import shutil
 
+from loops.workspaces.provision import worktree_environment
 from tests.support.project import item
-from tests.support.scripts import DONE, RECORD, WORKS, committed, give, prompt, sessions
+from tests.support.scripts import (
+    DONE,
+    RECORD,
+    WORKS,
+    committed,
+    gate,
+    give,
+    open_gate,
+    prompt,
+    reach_gate,
+    sessions,
+)
 
 SETUP = 'cat package-lock.json >> "$HOME/setups"; mkdir -p deps; touch deps/lib; ln -sf deps link'
 
@@ -77,3 +89,21 @@ def test_prune_removes_idle_worktrees_on_request(project, home):
     assert len(project.rauf("prune", "--worktrees", "--json").json["worktrees"]) == 2
     assert len(project.git("worktree", "list").split("\n")) == 1
     assert not list(home.glob(".rauf/worktrees/*/*"))
+
+
+def test_paths_into_the_checkout_are_turned_to_the_worktree(tmp_path):
+    checkout, top = tmp_path.resolve() / "shop", tmp_path / "tree"
+    names = ("PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
+    turned = worktree_environment(dict.fromkeys(names, f"{checkout}/x:/usr"), checkout, top, ".")
+    assert turned == dict.fromkeys(names, f"{top}/x:/usr")
+
+
+def test_each_worker_has_a_number_to_derive_its_ports_from(project):
+    give(project, f'echo $RAUF_WORKER >> "$HOME/workers"; {gate("$RAUF_ITEM_ID")}; {WORKS}', *"ab")
+    run = project.start("loop", "run", "--parallel=2")
+    for name in "ab":
+        reach_gate(project, name)
+    assert sorted((project.scratch / "workers").read_text().split()) == ["1", "2"]
+    for name in "ab":
+        open_gate(project, name)
+    assert project.finish(run).code == 0

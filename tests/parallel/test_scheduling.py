@@ -98,7 +98,9 @@ def test_a_dry_run_forecasts_and_changes_nothing(project, rauf):
     assert [step["id"] for step in plan["order"]] == ["1", "2", "3", "4"]
     assert plan["criticalPath"] == ["1", "2", "3"] and plan["unreachable"] == ["6"]
     assert [each["seconds"] for each in plan["estimates"]] == [1200, 900, 900, 900]
-    assert "assumed" in rauf("loop", "run", project.path, "--dry-run").out
+    shown = rauf("loop", "run", project.path, "--dry-run").out
+    assert "assumed" in shown and "Budget: 20 iterations (5 pending" in shown
+    assert "Budget: 2 iterations." in rauf("loop", project.path, "--dry-run", "--iterations=2").out
     assert not project.layout.state.exists()
     project.run("--iterations=2")
     learnt = rauf("loop", "run", project.path, "--dry-run", "--json").json
