@@ -43,11 +43,15 @@ def _split_command(arguments: list[str]) -> tuple[str, list[str]]:
 
 def _start_django() -> None:
     environment.set_own("DJANGO_SETTINGS_MODULE", "rauf_site.settings")
+    # Looking for plugins reads the metadata of every installed package.
+    environment.set_own("PYDANTIC_DISABLE_PLUGINS", "1")
     # Imports make no garbage, yet collecting during and after them costs a quarter of start-up.
     gc.disable()
-    import django
     import pydantic.main  # noqa: F401
+    from django.apps import apps
+    from django.conf import settings
 
-    django.setup()
+    # `django.setup()` would also import the ORM, forms and templates, which no command uses.
+    apps.populate(settings.INSTALLED_APPS)
     gc.freeze()
     gc.enable()

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from projects.git import Git, split_paths
-from projects.profiles.detect import SETUP_INPUTS
 
 _PATH_VARIABLES = ("PATH", "PYTHONPATH", "NODE_PATH", "VIRTUAL_ENV", "UV_PROJECT_ENVIRONMENT")
 _PYTHON_SIGNS = ("pyproject.toml", "setup.py", "setup.cfg")
@@ -49,6 +48,8 @@ def copy_files(patterns: Iterable[str], source: Path, target: Path) -> None:
 
 def setup_fingerprint(command: str, git: Git) -> str:
     """Changes when the command or any manifest or lock file in the index does."""
+    from projects.profiles.detect import SETUP_INPUTS  # slow, and most runs need none of it
+
     patterns = (f":(glob)**/{name}" for name in SETUP_INPUTS)
     inputs = git("--no-literal-pathspecs", "ls-files", "--stage", "-z", "--", *patterns)
     return hashlib.sha256(os.fsencode(f"{command}\0{inputs}")).hexdigest()
