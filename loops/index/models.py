@@ -30,6 +30,10 @@ class Project(models.Model):
         return Status.model_validate_json(self.status_json) if self.status_json else None
 
     @property
+    def newest_run(self) -> str | None:
+        return self.status.run_id if self.status else None
+
+    @property
     def loop_state(self) -> State:
         return State[self.state]
 

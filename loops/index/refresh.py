@@ -89,8 +89,7 @@ def refresh_items(project: Indexed) -> None:
 
 def refresh_runs(project: Indexed) -> None:
     row, layout = project.row, project.layout
-    newest = row.status.run_id if row.status else None
-    stamp = stamps.digest(stamps.runs_stamp(layout, newest), row.state)
+    stamp = stamps.digest(stamps.runs_stamp(layout, row.newest_run), row.state)
     if row.runs_stamp == stamp:
         return
     with transaction.atomic(), suppress(RaufError, OSError):

@@ -44,7 +44,8 @@ class StartForm(Form):
 
     def __init__(self, last: RunOptions, **sent: Any) -> None:
         typed = {"fallback": ", ".join(last.fallback)}
-        super().__init__(**sent, initial=last.model_dump() | typed)
+        # It opens over pages that have an agent and a model field of their own.
+        super().__init__(**sent, initial=last.model_dump() | typed, auto_id="run_%s")
         self._last = last
         for name, field in RunOptions.model_fields.items():
             self.fields[name] = _field(name, field)

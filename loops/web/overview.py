@@ -46,6 +46,7 @@ def overview(request: HttpRequest) -> HttpResponse:
         None,
         "overview.html",
         root=root,
+        all_projects=rows,
         total=len(rows),
         running=sum(row.live for row in rows),
         open_items=sum(summary.total - summary.done for summary in summaries),

@@ -31,7 +31,7 @@ _FINISHED = (State.IDLE, State.COMPLETE)
 
 
 @register.simple_tag
-def frame(place: Place | None) -> dict[str, Any]:
+def frame(place: Place | None, known: list[Project]) -> dict[str, Any]:
     """What the side bar and the project's bar show. They must stand when all else is broken."""
     shown: dict[str, Any] = {}
     with suppress(RaufError, OSError):
@@ -41,7 +41,7 @@ def frame(place: Place | None) -> dict[str, Any]:
             shown = {"project": project, "queued": project.status and project.status.queued}
             shown["stopping"] = project.live and place.layout.cancel.exists()
             shown["resumable"] = _is_resumable(project)
-        rows = [entry.row for entry in queries.all_projects(root)]
+        rows = known or [entry.row for entry in queries.all_projects(root)]
         urgent = sorted(rows, key=lambda row: not (row.live or row.needs))[:_PROJECTS_LISTED]
         shown["projects"] = [row for row in rows if row in urgent]
         shown["more"] = len(rows) - len(urgent)

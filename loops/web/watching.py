@@ -1,6 +1,7 @@
 """The pages of one project that only read: its run, an item, its history and its forecast."""
 
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +10,14 @@ from django.http import HttpRequest, HttpResponse
 from backlog.archive import archived_ids, find_item
 from backlog.selection import ready_items
 from backlog.web.reading import current_backlog
-from loops.index import queries
+from loops.index import queries, stamps
 from loops.index.models import Project
 from loops.records.runs import Attempt, RunFiles, read_run, total_spending
 from loops.reports.attempts import item_attempts
 from loops.reports.markdown import report_markdown
 from loops.reports.report import build_report, outcome_label
 from loops.reports.transcript import readable_transcript
-from loops.runner.forecast import forecast
+from loops.runner.forecast import Forecast, forecast
 from loops.watching.status import Status
 from loops.web import activity, charts
 from loops.web.overview import needs_of
@@ -71,7 +72,7 @@ def run(request: HttpRequest, place: Place) -> HttpResponse:
 def item(request: HttpRequest, place: Place, item_id: str) -> HttpResponse:
     backlog, project = current_backlog(place.layout), _project(place)
     found = backlog.get(item_id) if item_id in backlog else find_item(place.layout, item_id)
-    attempts = item_attempts(place.layout, item_id)
+    attempts = _attempts(place.layout, item_id, _work_stamp(place, project))
     labelled = [(attempt, outcome_label(attempt, project.status)) for attempt in attempts]
     context: dict[str, Any] = {}
     if attempts:
@@ -136,7 +137,7 @@ def report(request: HttpRequest, place: Place, run_id: str) -> HttpResponse:
 def expected(request: HttpRequest, place: Place) -> HttpResponse:
     asked = request.GET.get("workers", "")
     workers = int(asked) if asked in ("2", "4", "8") else 1
-    plan = forecast(place.layout, workers)
+    plan = _forecast(place.layout, workers, _work_stamp(place, _project(place)))
     return show(
         request,
         place,
@@ -156,6 +157,21 @@ def notes(request: HttpRequest, place: Place) -> HttpResponse:
 
 def _project(place: Place) -> Project:
     return queries.one_project(current_root(), place.id, place.layout)
+
+
+def _work_stamp(place: Place, project: Project) -> str:
+    """A key for results that are slow on a big backlog, and that a live page asks for often."""
+    return stamps.stamp(place.layout.backlog) + stamps.runs_stamp(place.layout, project.newest_run)
+
+
+@lru_cache(maxsize=16)
+def _attempts(layout: Layout, item_id: str, stamp: str) -> list[Attempt]:
+    return item_attempts(layout, item_id)
+
+
+@lru_cache(maxsize=4)
+def _forecast(layout: Layout, workers: int, stamp: str) -> Forecast:
+    return forecast(layout, workers)
 
 
 def _waiting_work(layout: Layout, status: Status) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 // Keeps the page in step with the files. The server renders everything; this only asks when to
 // fetch the page again, and merges the answer without touching what the user is busy with.
 
-const PULSE_MS = 1500;
+const PULSE_MS = 2000;
 const MIN_GAP_MS = 200;
 
 const app = () => document.getElementById("app");

@@ -44,8 +44,8 @@ def test_a_refused_start_says_why_in_the_form(site):
     shop.write("README.md", "Not committed.")
     dirty = site.send(f"{SHOP}/start")
 
-    assert "id_parallel_error" in bad
-    assert re.search(r"open>\s*<summary>Limits", bad) and "id_max_item_cost_error" in bad
+    assert "run_parallel_error" in bad
+    assert re.search(r"open>\s*<summary>Limits", bad) and "run_max_item_cost_error" in bad
     assert "README.md" in dirty
     assert not shop.layout.state.exists()
 
