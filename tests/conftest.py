@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.gh import gh_server  # noqa: F401
 from tests.support.project import Project, Result, scrubbed_environment
 
 settings.register_profile(

@@ -1,7 +1,6 @@
 """GitHub issues: fetched with the `gh` program, or saved from it."""
 
 import re
-import shutil
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +14,7 @@ from backlog.importing.words import Foreign, type_among
 from projects.environment import user_environment
 from projects.errors import Code, RaufError
 from projects.files import parse_json
+from projects.gh import find_gh, gh_environment
 from projects.text import one_line
 
 MAX_ISSUES = 10_000
@@ -95,18 +95,10 @@ def _entry(issue: _Issue) -> Entry:
 
 
 def _gh(project: Path, arguments: list[str]) -> bytes:
-    env = user_environment(project) | {"GH_PROMPT_DISABLED": "1"}
-    # Either would have gh colour its JSON.
-    for name in ("GH_FORCE_TTY", "CLICOLOR_FORCE"):
-        env.pop(name, None)
-    program = shutil.which("gh", path=env.get("PATH"))
-    if program is None:
-        raise RaufError(
-            Code.NOT_FOUND, "gh was not found on PATH.", "Install it, then run `gh auth login`."
-        )
+    env = gh_environment(user_environment(project))
     try:
         result = subprocess.run(
-            [program, *arguments],
+            [find_gh(env), *arguments],
             cwd=project,
             env=env,
             stdin=subprocess.DEVNULL,
@@ -119,7 +111,7 @@ def _gh(project: Path, arguments: list[str]) -> bytes:
     except subprocess.TimeoutExpired:
         complaint = f"no answer in {_TIMEOUT_SECONDS} s."
     raise RaufError(
-        Code.IO_ERROR,
+        Code.GIT_ERROR,
         f"`gh issue list` failed: {complaint}",
         "Check `gh auth status`, or name the repository as github:OWNER/REPO.",
     )

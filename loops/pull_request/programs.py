@@ -1,7 +1,6 @@
 """Runs gh and `git push`, with no prompt and a time limit."""
 
 import json
-import shutil
 import tempfile
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from loops.one_off import run_once
 from loops.processes.supervisor import Command
 from projects.errors import Code, RaufError
 from projects.files import parse_json
+from projects.gh import find_gh, gh_environment
 from projects.git import Git
 
 _ASK_SECONDS = 60
@@ -19,13 +19,10 @@ _ASK_SECONDS = 60
 _PUSH_SECONDS = 600
 # ssh cannot ask either, since a supervised command has no terminal.
 _NO_PROMPTS = {
-    "GH_PROMPT_DISABLED": "1",
     "GIT_TERMINAL_PROMPT": "0",
     "GCM_INTERACTIVE": "never",
     "SSH_ASKPASS_REQUIRE": "never",
 }
-# Either would have gh colour its JSON.
-_COLOUR_SWITCHES = ("GH_FORCE_TTY", "CLICOLOR_FORCE")
 
 
 @dataclass(frozen=True)
@@ -35,12 +32,8 @@ class Programs:
 
     def gh(self, *arguments: str) -> Any:
         """The JSON that gh prints."""
-        program = shutil.which("gh", path=self.git.env.get("PATH"))
-        if program is None:
-            hint = "Install it, then run `gh auth login`."
-            raise RaufError(Code.GIT_ERROR, "gh was not found on PATH.", hint)
         hint = "See `gh auth status`; `gh auth login` logs in."
-        output = self._run([program, *arguments], _ASK_SECONDS, hint)
+        output = self._run([find_gh(self.git.env), *arguments], _ASK_SECONDS, hint)
         return parse_json(output.encode(), Path("gh's output"))
 
     def api(self, host: str, method: str, path: str, fields: dict[str, str] | None = None) -> Any:
@@ -70,8 +63,7 @@ class Programs:
         self._run([*argv, f"{source}:refs/heads/{branch}"], seconds, hint)
 
     def _run(self, argv: list[str], seconds: int, hint: str) -> str:
-        env = {name: value for name, value in self.git.env.items() if name not in _COLOUR_SWITCHES}
-        command = Command(argv, env | _NO_PROMPTS, self.git.folder)
+        command = Command(argv, gh_environment(self.git.env) | _NO_PROMPTS, self.git.folder)
         finished = run_once(command, seconds, self.must_stop)
         if not finished.passed:
             name = f"{Path(argv[0]).name} {argv[1]}"

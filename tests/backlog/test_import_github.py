@@ -1,19 +1,10 @@
-"""The real `gh`, which its own configuration points at a socket that the test serves."""
-
 import json
-import shutil
-import socketserver
-import tempfile
-import threading
-from http.server import BaseHTTPRequestHandler
-from pathlib import Path
 
 import pytest
 
-from tests.support.project import OUTER_ENVIRONMENT, require
+from tests.support.gh import SHOP, JsonHandler
 
-URL = "https://github.localhost/acme/shop/issues"
-TOOLS = Path(__file__).parents[2] / ".tools/gh/bin"
+URL = f"{SHOP}/issues"
 
 
 def issue(number, body="", labels=()):
@@ -27,9 +18,8 @@ def issue(number, body="", labels=()):
     }
 
 
-class GraphQL(BaseHTTPRequestHandler):
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+class GraphQL(JsonHandler):
+    def respond(self, request):
         variables = request.get("variables") or {}
         start = int(variables.get("endCursor") or variables.get("after") or 0)
         end = start + variables.get("limit", 0)
@@ -45,34 +35,14 @@ class GraphQL(BaseHTTPRequestHandler):
             data["repository"]["issues"] = page | {"totalCount": total}
         if end:
             self.server.asked.append(variables)
-        self.send_response(self.server.status)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps({"data": data if end else {}}).encode())
-
-    def log_message(self, *arguments):
-        pass
+        return self.server.status, {"data": data if end else {}}
 
 
 @pytest.fixture
-def github(home, monkeypatch):
-    program = shutil.which("gh", path=f"{TOOLS}:{OUTER_ENVIRONMENT['PATH']}")
-    (home / "bin/gh").symlink_to(require(program, "gh is not installed"))
-    # A socket's path may be only about 100 bytes long.
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        socketserver.UnixStreamServer(f"{folder}/api", GraphQL) as server,
-    ):
-        server.issues, server.asked, server.status = [], [], 200
-        settings = f'version: "1"\nhttp_unix_socket: {folder}/api\ntelemetry: disabled\n'
-        Path(folder, "config.yml").write_text(settings)
-        monkeypatch.setenv("GH_CONFIG_DIR", folder)
-        monkeypatch.setenv("GH_HOST", "github.localhost")
-        monkeypatch.setenv("GH_TOKEN", "made-up")
-        monkeypatch.setenv("GH_NO_UPDATE_NOTIFIER", "1")
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.shutdown()
+def github(gh_server):
+    gh_server.RequestHandlerClass = GraphQL
+    gh_server.issues, gh_server.asked, gh_server.status = [], [], 200
+    return gh_server
 
 
 def test_all_pages_of_the_projects_own_repository(project, backlog, github):
@@ -108,6 +78,7 @@ def test_ghs_complaint_is_passed_on(backlog, github):
     github.status = 401
     result = backlog("import", "github:acme/shop")
     assert result.code == 1 and "401" in result.err
+    assert backlog("import", "github:acme/shop", "--json").json["error"]["code"] == "GIT_ERROR"
 
 
 def test_without_gh(backlog, home, monkeypatch):

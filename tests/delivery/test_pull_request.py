@@ -5,10 +5,9 @@ from loops.pull_request.body import MAX_CHARACTERS, compose
 from loops.runner.preflight import check_start
 from loops.runner.run import execute
 from projects.errors import RaufError
+from tests.support.gh import SHOP
 from tests.support.project import item
 from tests.support.scripts import WORKS, give, hook
-
-SHOP = "https://github.localhost/acme/shop"
 
 
 def run(project, **options):
