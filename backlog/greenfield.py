@@ -73,6 +73,10 @@ def _require_empty(project: Path) -> None:
     if (project / MARKER_NAME).exists():
         message = f"{project} is already a rauf project."
         raise RaufError(Code.ALREADY_INSTALLED, message, "Choose another directory.")
+    nearest = next((folder for folder in project.parents if folder.exists()), project)
+    if not nearest.is_dir():
+        message = f"{project} cannot be created, because {nearest} is a file."
+        raise RaufError(Code.CONFLICT, message, "Choose another path.")
     if project.exists() and (not project.is_dir() or any(project.iterdir())):
         raise RaufError(
             Code.CONFLICT,

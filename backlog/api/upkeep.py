@@ -1,5 +1,6 @@
 """What is done to a backlog as a whole, and its archive."""
 
+from pathlib import Path
 from typing import Any
 
 from pydantic import Field
@@ -7,6 +8,7 @@ from pydantic import Field
 from backlog import archive, editing
 from backlog.greenfield import init_project
 from backlog.importing import Imported, import_items, read_issues
+from backlog.installing import install_project
 from backlog.reset import ResetResult, reset_backlog
 from backlog.uploads import read_upload
 from backlog.validation import Validation, validate
@@ -77,6 +79,14 @@ def init(body: InitBody) -> InstallReport:
     return InstallReport(**dict(report))
 
 
+@routes.post("/projects/{id}/install")
+def install(project: Path, body: InstallBody) -> InstallReport:
+    report = install_project(
+        project, commands=body.commands, agent=body.agent, dry_run=body.dry_run
+    )
+    return InstallReport(**dict(report))
+
+
 @routes.post("/projects/{id}/backlog/restore")
 def restore(layout: Layout, body: BacklogBody) -> None:
     editing.restore(layout)
@@ -110,11 +120,7 @@ def import_file(layout: Layout, body: ImportBody) -> Imported:
 
 @routes.post("/projects/{id}/backlog/import/github")
 def import_issues(layout: Layout, body: IssueImportBody) -> Imported:
-    try:
-        source = read_issues(layout.project, body.repository, body.labels)
-    except RaufError as error:
-        # That gh is missing or not logged in is no fault of the server's.
-        raise RaufError(Code.CONFLICT, error.message, error.hint) from None
+    source = read_issues(layout.project, body.repository, body.labels)
     return import_items(layout, source, body.dry_run)
 
 

@@ -1,4 +1,4 @@
-"""Finding projects, installing rauf in them, and their settings."""
+"""Finding projects, keeping rauf's files in them current, and their settings."""
 
 from pathlib import Path
 
@@ -63,14 +63,6 @@ def check_before_install(body: Target) -> Preflight:
 @routes.get("/projects/{id}")
 def get_project(project: Path) -> Discovered:
     return Discovered(id=project.name, path=project, name=project.name, marker=read_marker(project))
-
-
-@routes.post("/projects/{id}/install")
-def install(project: Path, body: InstallBody) -> InstallReport:
-    report = installer.install(
-        project, commands=body.commands, agent=body.agent, dry_run=body.dry_run
-    )
-    return InstallReport(**dict(report))
 
 
 @routes.post("/projects/{id}/update")

@@ -7,7 +7,7 @@ import textwrap
 from projects.config import DEFAULT_AGENT, read_config
 from projects.install import blocks
 from projects.install.changes import Changes
-from projects.install.templates import render, template
+from projects.install.templates import placeholders, render, template
 from projects.layout import IGNORE_RULES, STATE_DIR_NAME
 from projects.marker import Marker
 
@@ -61,10 +61,17 @@ def review_is_edited(changes: Changes, marker: Marker) -> bool:
 
 def _plan_review(changes: Changes, marker: Marker) -> None:
     fresh = template("REVIEW.md").encode()
+    current = changes.read(REVIEW_FILE)
     if review_is_edited(changes, marker):
         changes.record(REVIEW_FILE, "skipped", "your edited version is kept")
+        used = placeholders((current or b"").decode(errors="replace"))
+        known = placeholders(fresh.decode())
+        changes.warnings += [
+            f"{REVIEW_FILE} has {{{{{name}}}}}, which rauf does not fill in. "
+            f"It knows {', '.join(sorted(known))}."
+            for name in sorted(used - known)
+        ]
         return
-    current = changes.read(REVIEW_FILE)
     is_current = current and _digest(current) == _digest(fresh)
     changes.put(REVIEW_FILE, current if is_current else fresh, "the reviewer's prompt")
     marker.artifact_hashes["REVIEW.md"] = _digest(fresh)

@@ -55,6 +55,9 @@ def _change(marker: Marker, key: str, value: str) -> list[str]:
         dropped = profile.verify if is_hand_written(profile) and not value else ""
         profile.verify = value or profile.commands.joined()
         return [f"Dropped the hand-written verify command: {dropped}"] if dropped else []
+    if key == "provider" and options.provider_config and options.provider not in (None, value):
+        earlier, options.provider = options.provider, value or None
+        return [f"providerConfig, which was for {earlier}, now applies to the new agent. Check it."]
     # These two are stored even when empty, so that a later install does not detect them again.
     if key == "setupCommand":
         options.setup_command = value

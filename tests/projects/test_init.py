@@ -84,3 +84,15 @@ def test_a_directory_in_use_is_refused(rauf, new, project, snapshot):
 def test_what_a_seed_leaves_out_is_named(new):
     report = init_project(new.path, seed=[{"title": "Cart"}, {"id": "nameless", "title": ""}])
     assert len(new.items()) == 1 and any("Left out" in warning for warning in report.warnings)
+
+
+def test_a_path_below_a_file_is_refused(rauf, home):
+    (home / "notes").write_text("Mine.")
+    for flags in ((), ("--dry-run",)):
+        result = rauf("init", home / "notes/deep/shop", *flags)
+        assert result.code == 2 and "notes is a file" in result.err
+
+
+def test_a_project_outside_the_root_is_pointed_out(rauf, new, home):
+    assert "not in the root" in rauf("init", new.path, "--dry-run", "--root", home).err
+    assert "root" not in rauf("init", new.path, "--dry-run", "--root", new.path.parent).err

@@ -3,6 +3,7 @@ import pytest
 from projects import guard
 from projects.install.preflight import preflight
 from projects.layout import IGNORE_RULES
+from tests.support.project import item
 
 NODE = {"package.json": {"scripts": {"test": "jest"}, "devDependencies": {"jest": "29"}}}
 
@@ -138,3 +139,10 @@ def test_preflight_tells_errors_from_warnings(tmp_path, project, home, monkeypat
     assert failed(project.path) == {"not_installed"}
     missing = preflight(tmp_path / "gone").to_json()
     assert (missing["passed"], missing["detectedProfile"]) == (False, None)
+
+
+def test_a_backlog_that_could_not_be_worked_is_named(rauf, project):
+    assert "backlog" not in rauf("install", project.path).err
+    project.set_items(item("007", status="complete"))
+    result = rauf("install", project.path)
+    assert result.code == 0 and "status in item 007" in result.err

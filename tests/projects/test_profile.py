@@ -90,3 +90,10 @@ def test_detect_writes_nothing(rauf, repo, fill, snapshot):
     shown = rauf("profile", "detect", repo.path).out
     assert "uv run python -m pytest" in shown and "uv sync" in shown
     assert snapshot(repo.path) == before
+
+
+def test_settings_that_pass_to_another_agent_are_pointed_out(project, change):
+    project.set_agent("true")
+    assert change("agent", "generic-cli").err == ""
+    result = change("agent", "codex")
+    assert "was for generic-cli" in result.err and result.json["options"]["provider"] == "codex"

@@ -47,3 +47,9 @@ def test_a_checkout_with_crlf_is_not_stale(rauf, repo, snapshot):
 def test_update_needs_an_install(rauf, repo, snapshot):
     assert rauf("update", repo.path, "--json").json["error"]["code"] == "NOT_INSTALLED"
     assert snapshot(repo.path) == {}
+
+
+def test_a_misspelt_placeholder_in_the_review_prompt_is_named(rauf, project):
+    project.write(".rauf/REVIEW.md", "Read {{gitDif}}, then run {{verifyCommand}}.\n")
+    warned = rauf("update", project.path).err
+    assert "has {{gitDif}}" in warned and "has {{verifyCommand}}" not in warned

@@ -4,6 +4,7 @@ from pathlib import Path
 from projects.cli.arguments import Parser, project_of
 from projects.cli.install import add_install_flags, commands_of, show_report
 from projects.cli.output import Output
+from projects.config import resolve_root
 from projects.management.base import RaufCommand
 from projects.profiles.presets import STACKS
 
@@ -41,5 +42,9 @@ def _init(args: Namespace, out: Output) -> None:
         seed=Path(args.seed).expanduser() if args.seed else None,
         dry_run=args.dry_run,
     )
+    root = resolve_root(args.root)
+    # With no root chosen it is the current directory, which says nothing of where projects belong.
+    if root not in (Path.cwd(), report.project_path, report.project_path.parent):
+        report.warnings.append(f"It is not in the root, {root}, so the dashboard will not list it.")
     verb = "Would create" if args.dry_run else "Created"
     show_report(out, f"{verb} {report.project_name} in {report.project_path}", report)

@@ -1,9 +1,9 @@
 from argparse import Namespace
 
+from backlog.installing import install_project
 from projects.cli.arguments import Parser, project_of
 from projects.cli.install import add_install_flags, commands_of, show_report
 from projects.cli.output import Output
-from projects.install.installer import install
 from projects.management.base import RaufCommand
 
 
@@ -27,7 +27,7 @@ class Command(RaufCommand):
 
 
 def _install(args: Namespace, out: Output) -> None:
-    report = install(
+    report = install_project(
         project_of(args),
         commands=commands_of(args),
         agent=args.agent,
