@@ -34,3 +34,13 @@ def test_the_projects_own_agent_is_the_default(rauf, project):
 def test_bad_settings_are_shown_beside_their_agent(rauf, project):
     project.set_options(provider="codex", providerConfig={"sandboxMode": "wide"})
     assert "sandboxMode should be" in listed(rauf, project.path)["codex"]["detail"]
+
+
+def test_the_users_settings_choose_the_agent_and_the_projects_keys_win(rauf, project):
+    rauf("config", "set", "defaultProvider", "generic-cli")
+    rauf("config", "set", "providers", '{"generic-cli": {"binary": "sh", "displayName": "Mine"}}')
+    agent = listed(rauf, project.path)["generic-cli"]
+    assert (agent["default"], agent["displayName"]) == (True, "Mine")
+    project.set_options(providerConfig={"displayName": "Ours"})
+    agent = listed(rauf, project.path)["generic-cli"]
+    assert (agent["binaryName"], agent["displayName"]) == ("sh", "Ours")

@@ -107,3 +107,32 @@ def test_the_program_is_looked_up_on_the_requests_path(tmp_path):
 def test_a_sandbox_is_refused_where_there_is_none(agent, tmp_path):
     with pytest.raises(RaufError, match="no sandbox"):
         create_agent(agent, {"binary": "sh"}).launch(request(tmp_path, sandbox=True))
+
+
+@pytest.mark.parametrize("agent", agent_ids())
+def test_extra_arguments_and_variables_reach_every_agent(agent, tmp_path):
+    config = {"binary": "sh", "extraArgs": ["--mine"], "env": {"MINE": "1"}}
+    launch = create_agent(agent, config).launch(request(tmp_path))
+    assert "--mine" in launch.argv and launch.env["MINE"] == "1"
+
+
+@pytest.mark.parametrize(
+    ("config", "sandbox", "argument"),
+    [
+        ({}, False, "--config=sandbox_workspace_write.network_access=true"),
+        ({}, True, "--config=sandbox_workspace_write.network_access=false"),
+        ({"networkAccess": False}, False, "--config=sandbox_workspace_write.network_access=false"),
+        ({"networkAccess": True}, True, "--config=sandbox_workspace_write.network_access=true"),
+        ({"approvalPolicy": "on-request"}, False, '--config=approval_policy="on-request"'),
+        ({"sandboxMode": "read-only"}, False, "--sandbox=read-only"),
+        ({"sandboxMode": "danger-full-access"}, True, "--sandbox=workspace-write"),
+    ],
+)
+def test_codexs_settings(tmp_path, config, sandbox, argument):
+    agent = create_agent("codex", {"binary": "sh", **config})
+    assert argument in agent.launch(request(tmp_path, sandbox=sandbox)).argv
+
+
+def test_claude_can_start_from_inside_another_session(tmp_path):
+    asked = request(tmp_path, env={"CLAUDECODE": "1"})
+    assert "CLAUDECODE" not in create_agent("claude-cli", {"binary": "sh"}).launch(asked).env

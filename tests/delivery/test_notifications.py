@@ -127,3 +127,9 @@ def test_a_test_message_says_what_failed(rauf, inbox, home):
         "sent    URL 1 (json://…)",
         "failed  URL 2 (slak://…): apprise does not accept this URL.",
     ]
+
+
+def test_the_command_is_told_the_project(project, rauf, home, monkeypatch):
+    rauf("config", "set", "notifyCommand", 'echo "$RAUF_PROJECT" > told')
+    monkeypatch.chdir(project.path)
+    assert rauf("notify").code == 0 and told(home) == [str(project.path)]

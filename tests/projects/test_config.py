@@ -68,3 +68,9 @@ def test_notifiers_are_shown_only_when_asked_for_by_name(rauf, home):
     assert (home / ".rauf/config.json").stat().st_mode & 0o777 == 0o600
     rauf("config", "set", "notifyUrls", "")
     assert "notifyUrls" not in (home / ".rauf/config.json").read_text()
+
+
+def test_rauf_home_moves_the_settings(rauf, home, monkeypatch):
+    monkeypatch.setenv("RAUF_HOME", "~/elsewhere")
+    rauf("config", "set", "port", "8123")
+    assert "8123" in (home / "elsewhere/config.json").read_text() and not (home / ".rauf").exists()

@@ -21,6 +21,13 @@ def test_an_item_is_added_read_edited_and_deleted(api):
     assert list(api.project.items()) == ["001"]
 
 
+def test_an_item_keeps_its_null_and_its_unknown_keys(api):
+    stored = item("001", owner="QA", revision=3)
+    api.project.set_items(stored)
+    assert api("GET", "/backlog") == [stored]
+    assert api("GET", "/backlog/001") | {"revision": 3} == stored
+
+
 def test_the_list_is_filtered_sorted_and_paged(api):
     api.project.set_items(
         item("003", priority=3), item("001", status="done"), item("002", type="bug", priority=1)
@@ -98,3 +105,9 @@ def test_import_from_text(api):
     assert [entry["title"] for entry in api.project.items().values()] == ["Pay", "Ship"]
     error = api("POST", "/backlog/import", upload | {"filename": "tasks.json"}, status=400)
     assert error["message"].startswith("tasks.json is not valid JSON")
+
+
+def test_a_reset_may_keep_the_notes_and_the_log(api):
+    api.project.write(".rauf/rauf.log", "A line.\n")
+    kept = api("POST", "/reset", {"clearBacklog": True, "keepProgress": True, "keepLog": True})
+    assert not (kept["progressArchived"] or kept["logArchived"]) and api.project.layout.log.exists()

@@ -20,14 +20,17 @@ def unstarted(tmp_path):
     server.stop()
 
 
+def browser(home):
+    (home / "browser").write_text('#!/bin/sh\necho "$1" > "$HOME/opened"\n')
+    (home / "browser").chmod(0o755)
+    return str(home / "browser")
+
+
 def test_a_daemon_starts_opens_the_browser_restarts_and_stops(unstarted, home, rauf):
     server = unstarted
-    browser = home / "browser"
-    browser.write_text('#!/bin/sh\necho "$1" > "$HOME/opened"\n')
-    browser.chmod(0o755)
     assert rauf("server", "status", "--json").json == {"running": False}
     flags = ("--daemon", "--port", 0, "--root", server.root)
-    started = server.rauf("server", "start", *flags, env={"BROWSER": str(browser)})
+    started = server.rauf("server", "start", *flags, env={"BROWSER": browser(home)})
     server.attach()
     assert server.sign_in_url in started.out
     opened = wait_for(lambda: (home / "opened").exists() and (home / "opened").read_text())
@@ -47,8 +50,10 @@ def test_a_daemon_starts_opens_the_browser_restarts_and_stops(unstarted, home, r
     assert server.token not in rauf("server", "logs").out
 
 
-def test_runserver_without_a_token_keeps_the_other_guards(unstarted):
-    server = unstarted.start("--no-auth", command=(sys.executable, MANAGE, "runserver"))
+def test_runserver_without_a_token_keeps_the_other_guards(unstarted, home):
+    unstarted.env["BROWSER"] = browser(home)
+    command = (sys.executable, MANAGE, "runserver")
+    server = unstarted.start("--no-auth", "--foreground", "--no-open", command=command)
     assert "token=" not in server.output and "warning" in server.output
     project = server.project()
     with httpx.Client(base_url=server.url, trust_env=False, verify=False) as client:
@@ -64,6 +69,7 @@ def test_runserver_without_a_token_keeps_the_other_guards(unstarted):
     assert list(project.items()) == ["001"]
     server.process.send_signal(signal.SIGINT)
     assert server.process.wait(30) == 0 and "Traceback" not in server.output
+    assert not (home / "opened").exists()
 
 
 def test_a_port_in_use_or_a_missing_root_is_refused(rauf, tmp_path):

@@ -85,6 +85,10 @@ def test_detached_starts_the_server_and_passes_on_the_callers_environment(projec
         assert (project.scratch / "seen").read_text() == "s3cret \n"
         files = [path for path in server.home.rglob("*") if path.is_file()]
         assert not [path for path in files if b"s3cret" in path.read_bytes()]
+        assert server.rauf("server", "restart", "--force").code == 0 and not agent.is_running()
+        (project.scratch / "at-work").unlink()
+        assert project.rauf("resume", "--detached").code == 0
+        agent = reach_gate(project, "work")
         assert "Ended the run" in server.rauf("server", "stop", "--force").out
         assert not agent.is_running() and project.statuses() == {"001": "pending"}
 

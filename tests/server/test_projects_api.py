@@ -86,3 +86,10 @@ def test_secrets_in_the_config_are_neither_shown_nor_erased(api):
         assert api.refusal(400, "PUT", "/api/config", {"rootDirectory": "x"}) == "VALIDATION_ERROR"
     finally:
         path.unlink()
+
+
+def test_an_uninstall_may_take_the_backlog_and_the_log(api):
+    api.project.write(".rauf/rauf.log", "A line.\n")
+    api("POST", "/uninstall", {"keepBacklog": False, "keepLog": False})
+    layout = api.project.layout
+    assert layout.progress.exists() and not (layout.backlog.exists() or layout.log.exists())

@@ -128,3 +128,9 @@ def test_agents(api):
     (default,) = [agent for agent in api("GET", "/agents")["agents"] if agent["default"]]
     assert (default["id"], default["available"]) == ("generic-cli", True)
     assert "claude-cli" in [agent["id"] for agent in api("GET", "/api/agents")["agents"]]
+
+
+def test_resume_may_discard_interrupted_work(api):
+    give(api.project, WORKS, item("001", savedWork="refs/rauf/saved/old"))
+    assert api("POST", "/resume", {"discardInterrupted": True, "at": "2h"})["relaunched"]
+    assert "savedWork" not in api.project.items()["001"]

@@ -33,3 +33,14 @@ def test_a_broken_project_breaks_nothing_else(root, rauf):
 def test_an_empty_or_missing_root(tmp_path, rauf):
     assert "No projects" in rauf("projects", "status", "--root", tmp_path).out
     assert rauf("projects", "--root", tmp_path / "nowhere").code == 2
+
+
+def test_the_root_is_the_flags_then_the_variables_then_the_configs(rauf, home, monkeypatch):
+    for name in ("configured", "variable", "flag"):
+        (home / name).mkdir()
+    monkeypatch.chdir(home)
+    assert f"in {home}." in rauf("projects").out
+    rauf("config", "set", "rootDirectory", "configured")
+    assert "configured" in rauf("projects").out
+    monkeypatch.setenv("RAUF_ROOT", "variable")
+    assert "variable" in rauf("projects").out and "flag" in rauf("--root", "flag", "projects").out

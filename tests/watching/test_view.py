@@ -1,5 +1,6 @@
 import io
 import json
+import sys
 
 import pytest
 from rich.cells import cell_len
@@ -8,7 +9,7 @@ from rich.console import Console
 from loops.records.state import LoopState
 from loops.terminal.lines import field, fitted
 from loops.terminal.live import panel
-from loops.terminal.view import run_watcher
+from loops.terminal.view import can_redraw, run_watcher
 from projects.cli.output import Output
 from tests.watching.files import ago, event_line, write_state
 
@@ -55,3 +56,18 @@ def test_a_long_line_wraps_under_itself_but_a_command_stays_whole(monkeypatch):
     step = field("Next", "Carry on with `rauf resume /a/long/way/from/here`.")
     reason, kept = fitted([field("Reason", "word " * 8), step])
     assert reason[1] == "word word word word word word\n          word word" and kept == step
+
+
+def test_a_terminal_gets_colour_unless_it_is_declined(rauf, project, monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert "\x1b[" in rauf("status", project.path).out
+    assert "\x1b" not in rauf("status", project.path, "--no-color").out
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert "\x1b" not in rauf("status", project.path).out
+
+
+def test_a_dumb_terminal_gets_no_live_view(monkeypatch):
+    monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
+    assert can_redraw(Output())
+    monkeypatch.setenv("TERM", "dumb")
+    assert not can_redraw(Output())
