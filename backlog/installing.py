@@ -1,8 +1,8 @@
 """An install that also looks at the backlog it finds, which the installer cannot read."""
 
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from backlog.validation import validate
 from projects.errors import RaufError
@@ -10,21 +10,9 @@ from projects.install.installer import Report, install
 from projects.layout import Layout
 
 
-def install_project(
-    project: Path,
-    *,
-    commands: Mapping[str, str] | None = None,
-    agent: str | None = None,
-    gitignore_scripts: bool = False,
-    dry_run: bool = False,
-) -> Report:
-    report = install(
-        project,
-        commands=commands,
-        agent=agent,
-        gitignore_scripts=gitignore_scripts,
-        dry_run=dry_run,
-    )
+def install_project(project: Path, **choices: Any) -> Report:
+    """`choices` are those of `install`."""
+    report = install(project, **choices)
     # A dry run may have no backlog yet, and the installer has named one that is not JSON.
     with suppress(RaufError):
         if not (validation := validate(Layout.of(project))).valid:
