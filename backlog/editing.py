@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, Literal
 
 from backlog import history
 from backlog.changes import ItemChanges, NewItem, default_criteria
@@ -44,6 +44,15 @@ class Deleted(Record):
 class Unblocked(Record):
     unblocked_count: int
     unblocked_ids: list[str]
+
+
+BulkChange = Literal["unblock", "delete"] | int
+
+
+class BulkResult(Record):
+    changed_count: int
+    refusals: list[str]
+    stranded_ids: list[str]
 
 
 def revision(stored: dict[str, Any]) -> str:
@@ -91,15 +100,27 @@ def edit_item(
 
 def delete_item(layout: Layout, item_id: str) -> Deleted:
     with Store(layout).edit() as backlog:
-        stranded = []
-        if _changeable(layout, backlog, item_id).status == "done":
-            history.remember_finished(backlog, [backlog.stored_item(item_id)])
-        else:
-            history.reserve_ids(backlog, [item_id])
-            unfinished = (item for item in backlog.items if item.status != "done")
-            stranded = [item.id for item in unfinished if item_id in (item.depends_on or ())]
-        backlog.remove([item_id])
+        stranded = _delete(backlog, [_changeable(layout, backlog, item_id)])
     return Deleted(deleted=item_id, stranded_ids=stranded)
+
+
+def change_many(layout: Layout, item_ids: Iterable[str], change: BulkChange) -> BulkResult:
+    """One write for all. `change` may be a priority. A refusal of one holds back no other."""
+    items, refusals, stranded = [], [], []
+    with Store(layout).edit() as backlog:
+        for item_id in dict.fromkeys(item_ids):
+            try:
+                item = _changeable(layout, backlog, item_id)
+                if change == "unblock":
+                    backlog.change(item_id, **_requeued(_blocked(backlog, item_id)))
+                elif change != "delete":
+                    backlog.change(item_id, priority=change)
+                items.append(item)
+            except RaufError as error:
+                refusals.append(error.message)
+        if change == "delete":
+            stranded = _delete(backlog, items)
+    return BulkResult(changed_count=len(items), refusals=refusals, stranded_ids=stranded)
 
 
 def unblock(layout: Layout, item_id: str | None = None) -> Unblocked:
@@ -132,6 +153,19 @@ def answer(layout: Layout, item_id: str, text: str) -> Item:
             parts = (item.notes, asked, f"Answered earlier: {item.human_answer}")
             fields["notes"] = "\n".join(filter(None, parts))
         return backlog.change(item_id, **REQUEUED, **fields)
+
+
+def _delete(backlog: Backlog, items: list[Item]) -> list[str]:
+    """Returns the ids of the items that now wait for something that does not exist."""
+    unfinished = {item.id for item in items if item.status != "done"}
+    done = [backlog.stored_item(item.id) for item in items if item.id not in unfinished]
+    if done:
+        history.remember_finished(backlog, done)
+    if unfinished:
+        history.reserve_ids(backlog, unfinished)
+    backlog.remove({item.id for item in items})
+    waiting = (item for item in backlog.items if item.status != "done")
+    return [item.id for item in waiting if unfinished.intersection(item.depends_on or ())]
 
 
 def _changeable(layout: Layout, backlog: Backlog, item_id: str) -> Item:

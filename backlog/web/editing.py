@@ -1,18 +1,16 @@
 """The forms and actions that change a backlog."""
 
-from collections.abc import Callable
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 
 from backlog import archive, editing
 from backlog.changes import ItemChanges
-from backlog.importing import Source, import_items, read_issues, read_source
+from backlog.importing import Source, import_items, read_issues
+from backlog.items import DEFAULT_PRIORITY
+from backlog.uploads import read_upload
 from backlog.web.forms import EditForm, ImportForm, ItemForm
 from backlog.web.reading import current_backlog
-from projects.errors import Code, RaufError
 from projects.text import count, listing
 from projects.web.forms import words
 from projects.web.pages import Place, action, notify, page, show
@@ -42,19 +40,14 @@ def edit(request: HttpRequest, place: Place, item_id: str) -> HttpResponse:
 @action
 def change_items(request: HttpRequest, place: Place) -> HttpResponse:
     """One change to each selected item. A refusal of one does not hold back the others."""
-    verb, change = _change(place, request.POST.get("change", ""))
-    done, refusals, stranded = [], [], set()
-    for item_id in request.POST.getlist("item"):
-        try:
-            stranded |= set(getattr(change(item_id), "stranded_ids", ()))
-            done.append(item_id)
-        except RaufError as error:
-            refusals.append(error.message)
-    if not done:
+    verb, change = _change(request.POST.get("change", ""))
+    result = editing.change_many(place.layout, request.POST.getlist("item"), change)
+    refusals = result.refusals
+    if not result.changed_count:
         return notify(listing(refusals, 3) or "Select an item first.", "danger")
-    if waiting := sorted(stranded - set(done)):
-        refusals.append(f"Still waiting for a deleted item: {listing(waiting)}.")
-    message = " ".join([f"{verb} {count(len(done), 'item')}.", *refusals])
+    if result.stranded_ids:
+        refusals.append(f"Still waiting for a deleted item: {listing(result.stranded_ids)}.")
+    message = " ".join([f"{verb} {count(result.changed_count, 'item')}.", *refusals])
     leave = place.url("backlog") if "leave" in request.POST else None
     return notify(message, "warning" if refusals else "success", go=leave)
 
@@ -81,24 +74,16 @@ def import_tasks(request: HttpRequest, place: Place) -> HttpResponse:
     return show(request, place, "backlog/import.html", form=form, result=result)
 
 
-def _change(place: Place, name: str) -> tuple[str, Callable[[str], object]]:
+def _change(name: str) -> tuple[str, editing.BulkChange]:
     if name == "unblock":
-        return "Requeued", lambda item_id: editing.unblock(place.layout, item_id)
+        return "Requeued", "unblock"
     if name == "delete":
-        return "Deleted", lambda item_id: editing.delete_item(place.layout, item_id)
-    changes = ItemChanges.checked({"priority": name}, "The change")
-    return "Reprioritised", lambda item_id: editing.edit_item(place.layout, item_id, changes)
+        return "Deleted", "delete"
+    priority = ItemChanges.checked({"priority": name}, "The change").priority
+    return "Reprioritised", priority or DEFAULT_PRIORITY
 
 
 def _source(place: Place, typed: dict[str, Any]) -> Source:
     if typed["github"]:
         return read_issues(place.layout.project, typed["repository"], words(typed["labels"]))
-    with TemporaryDirectory() as folder:
-        # Its name tells its format, and lets a second import recognise it.
-        path = Path(folder) / typed["file"].name
-        with path.open("wb") as file:
-            file.writelines(typed["file"].chunks())
-        try:
-            return read_source(path)
-        except RaufError as error:
-            raise RaufError(Code.VALIDATION_ERROR, str(error).replace(f"{folder}/", "")) from None
+    return read_upload(typed["file"].name, typed["file"].read())

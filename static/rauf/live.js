@@ -1,45 +1,22 @@
 // Keeps the page in step with the files. The server renders everything; this only asks when to
 // fetch the page again, and merges the answer without touching what the user is busy with.
 
+import { merge } from "./merge.js";
+
 const PULSE_MS = 2000;
 const MIN_GAP_MS = 200;
 
 const app = () => document.getElementById("app");
 const pause = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-function isEdited(field) {
-  if (field.matches("select")) {
-    return field.selectedIndex !== Math.max(0, [...field.options].findIndex((o) => o.defaultSelected));
-  }
-  return field.type === "checkbox" ? field.checked : field.value !== field.defaultValue;
-}
-
-function isSelected(node) {
-  const selection = getSelection();
-  return !selection.isCollapsed && selection.containsNode(node, true);
-}
-
-const callbacks = {
-  beforeNodeMorphed(old) {
-    if (old.nodeType === Node.TEXT_NODE) return !isSelected(old);
-    if (old.matches?.("input, select, textarea")) {
-      return old !== document.activeElement && !isEdited(old);
-    }
-    return !old.matches?.("[data-keep]");
-  },
-  beforeNodeRemoved(old) {
-    const drafts = [...(old.querySelectorAll?.("textarea") ?? [])];
-    return !isSelected(old) && !drafts.some(isEdited);
-  },
-  beforeAttributeUpdated: (name) => name !== "open",
-};
-
-async function merge() {
+async function reload() {
   const [address, shown] = [location.href, app()];
   const text = await (await fetch(address)).text();
   const fresh = new DOMParser().parseFromString(text, "text/html");
   if (address !== location.href || shown !== app() || !fresh.getElementById("app")) return;
-  Idiomorph.morph(shown, fresh.getElementById("app"), { callbacks });
+  const focused = document.activeElement;
+  merge(shown, fresh.getElementById("app"));
+  if (focused !== document.activeElement) focused.focus({ preventScroll: true }); // its row moved
   document.title = fresh.title;
   htmx.process(shown);
   settle();
@@ -55,7 +32,7 @@ export async function refresh() {
   while (isWanted) {
     isWanted = false;
     const began = performance.now();
-    await merge().catch(() => (stamp = null));
+    await reload().catch(() => (stamp = null));
     // A page that is slow to make is made less often.
     await pause(Math.max(MIN_GAP_MS, 2 * (performance.now() - began)));
   }
