@@ -53,12 +53,8 @@ class _Project:
         self.home = box.folder / "home"
         # The tags of runs that lost their keepers. Only recovery can end what those left.
         self.orphans: set[str] = set()
-        agent = box.bin / "agent"
-        agent.write_text(_AGENT)
-        agent.chmod(0o755)
         box.commit()
-        box.rauf("install", "--agent=generic-cli", "--test-cmd=sleep 0.01; touch check.out")
-        box.rauf("profile", "set", "providerConfig", json.dumps({"binary": str(agent)}))
+        box.install(_AGENT, check="sleep 0.01; touch check.out")
         backlog = {
             "project": "crash",
             "description": "",

@@ -1,4 +1,4 @@
-"""`meter.py REPORT COMMAND...` runs the command and writes its exit code, seconds and peak kB.
+"""`meter.py REPORT COMMAND...` runs the command and writes its exit code, seconds, peak kB and CPU.
 
 It is the first process in the namespaces, so that making and removing them is not timed.
 """
@@ -19,8 +19,10 @@ def main(report: str, *command: str) -> None:
     while (ended := os.wait4(-1, 0))[0] != child:
         pass  # an orphan that was handed to this process
     seconds = time.perf_counter() - started
+    _, status, usage = ended
+    cpu = usage.ru_utime + usage.ru_stime
     with open(report, "w") as file:  # noqa: PTH123 - a child's peak starts at this one's size
-        print(os.waitstatus_to_exitcode(ended[1]), seconds, ended[2].ru_maxrss, file=file)
+        print(os.waitstatus_to_exitcode(status), seconds, usage.ru_maxrss, cpu, file=file)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """A throw-away repository and HOME, and commands that are measured in them."""
 
 import compileall
+import json
 import os
 import shutil
 import subprocess
@@ -28,6 +29,7 @@ class Reading:
     # Of the largest process among the command and the descendants that it waited for.
     peak_mb: float
     output_tail: str
+    cpu_seconds: float
 
 
 class Sandbox:
@@ -63,7 +65,7 @@ class Sandbox:
 
     def write(self, name: str, text: str) -> None:
         path = self.repository / name
-        path.parent.mkdir(exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
 
     def commit(self) -> None:
@@ -77,11 +79,18 @@ class Sandbox:
         if done.returncode:
             sys.exit(f"`rauf {' '.join(arguments)}` failed:\n{done.stderr.decode()}")
 
-    def measure(self, command: Sequence[str]) -> Reading:
+    def install(self, script: str, check: str = "true") -> None:
+        """Install rauf, with this shell script as its agent."""
+        (agent := self.bin / "agent").write_text(script)
+        agent.chmod(0o755)
+        self.rauf("install", "--yes", "--agent=generic-cli", f"--test-cmd={check}")
+        self.rauf("profile", "set", "providerConfig", json.dumps({"binary": str(agent)}))
+
+    def measure(self, command: Sequence[str], *, isolated: bool = True) -> Reading:
         report, log = self.folder / "reading", self.folder / "output"
         with log.open("wb") as output:
             subprocess.run(
-                [*isolation(), *_METER, report, *command],
+                [*(isolation() if isolated else ()), *_METER, report, *command],
                 cwd=self.repository,
                 env=self.env,
                 stdin=subprocess.DEVNULL,
@@ -89,8 +98,9 @@ class Sandbox:
                 stderr=output,
                 check=True,
             )
-        code, seconds, kilobytes = report.read_text().split()
-        return Reading(int(code), float(seconds), int(kilobytes) / 1024, read_tail(log, 4000))
+        code, seconds, kilobytes, cpu = report.read_text().split()
+        tail = read_tail(log, 4000)
+        return Reading(int(code), float(seconds), int(kilobytes) / 1024, tail, float(cpu))
 
 
 @contextmanager

@@ -7,29 +7,20 @@ import statistics
 import sys
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import AsyncExitStack, contextmanager
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import AsyncExitStack
 from pathlib import Path
 
-import httpx
-import psutil
-from websockets.asyncio.client import ClientConnection, connect
+from websockets.asyncio.client import ClientConnection
 
 from benchmarks.sandbox import Sandbox, sandbox
 from benchmarks.scorecard import Scorecard, add_count, argument_parser
-from projects.files import read_json, write_json
+from benchmarks.serving import PATIENCE_SECONDS, Server, serving
+from benchmarks.workload import stored_item, write_items
 from projects.layout import Layout
 
 _EVENTS_PER_SECOND = 50
-_PATIENCE_SECONDS = 30
 _AGENT = '#!/bin/sh\ntouch "$HOME/agent-started"\necho "RAUF_BLOCKED: only timed"\n'
-
-
-@dataclass(frozen=True)
-class _Server:
-    http: httpx.Client
-    process: psutil.Process
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -41,7 +32,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     args, card = parser.parse_args(arguments), Scorecard()
     with sandbox() as box:
         root = _prepare(box, args.projects)
-        with _serving(box, root) as server:
+        with serving(box, root) as server:
             card.at_most(
                 "idle server, of one core", server.process.cpu_percent(args.seconds), 2, "%"
             )
@@ -63,10 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _prepare(box: Sandbox, projects: int) -> Path:
     """One project to run, and copies of it with twenty items each. Returns their root."""
-    (agent := box.bin / "agent").write_text(_AGENT)
-    agent.chmod(0o755)
-    box.rauf("install", "--yes", "--agent=generic-cli", "--test-cmd=true")
-    box.rauf("profile", "set", "providerConfig", json.dumps({"binary": str(agent)}))
+    box.install(_AGENT)
     _fill(box.repository, 1)
     box.commit()
     for number in range(max(projects - 1, 1)):
@@ -76,38 +64,16 @@ def _prepare(box: Sandbox, projects: int) -> Path:
 
 
 def _fill(project: Path, items: int) -> None:
-    path = Layout.of(project).backlog
-    common = {"type": "feature", "priority": 2, "description": "What to build. " * 30}
-    common |= {"acceptanceCriteria": ["It works", "$ true"], "status": "pending"}
-    entries = [{"id": f"{n:03}", "title": f"Item {n}", **common} for n in range(1, items + 1)]
-    write_json(path, read_json(path) | {"items": entries}, sync=False)
+    write_items(project, map(stored_item, range(1, items + 1)))
 
 
-@contextmanager
-def _serving(box: Sandbox, root: Path) -> Iterator[_Server]:
-    box.rauf("server", "start", "--daemon", "--no-open", "--port=0", f"--root={root}")
-    try:
-        home = Path(box.env["HOME"]) / ".rauf"
-        record, token = read_json(home / "server.json"), (home / "token").read_text()
-        with httpx.Client(
-            base_url=f"http://127.0.0.1:{record['port']}",
-            headers={"Authorization": f"Bearer {token}", "X-Rauf-Request": "true"},
-            timeout=_PATIENCE_SECONDS,
-            follow_redirects=True,
-            trust_env=False,
-        ) as http:
-            yield _Server(http, psutil.Process(record["pid"]))
-    finally:
-        box.rauf("server", "stop", "--force")
-
-
-def _start_seconds(box: Sandbox, server: _Server) -> float:
+def _start_seconds(box: Sandbox, server: Server) -> float:
     prefix = f"/api/projects/{box.repository.name}"
     sign = Path(box.env["HOME"]) / "agent-started"
     began = time.time()
     server.http.post(f"{prefix}/loop/start", json={"retryBlocked": True}).raise_for_status()
     while not sign.exists() or server.process.children():
-        if time.time() - began > _PATIENCE_SECONDS:
+        if time.time() - began > PATIENCE_SECONDS:
             sys.exit(f"The run did not end: {server.http.get(f'{prefix}/status').text}")
         time.sleep(0.1)
     seconds = sign.stat().st_mtime - began
@@ -115,7 +81,7 @@ def _start_seconds(box: Sandbox, server: _Server) -> float:
     return seconds
 
 
-def _page_ms(server: _Server, path: str, repeats: int) -> float:
+def _page_ms(server: Server, path: str, repeats: int) -> float:
     """Warm: the first visits, which fill the index, do not count."""
     times = []
     for _ in range(2 + repeats):
@@ -125,12 +91,9 @@ def _page_ms(server: _Server, path: str, repeats: int) -> float:
     return statistics.median(times[2:]) * 1000
 
 
-async def _event_delays(server: _Server, project: Path, clients: int, seconds: int) -> list[float]:
+async def _event_delays(server: Server, project: Path, clients: int, seconds: int) -> list[float]:
     """The delay of each event that a client got in its turn."""
     total, delays = seconds * _EVENTS_PER_SECOND, list[float]()
-    base = server.http.base_url
-    address = f"ws://{base.host}:{base.port}/ws/projects/{project.name}/events"
-    headers = {"Authorization": server.http.headers["Authorization"]}
 
     async def listen(client: ClientConnection) -> None:
         expected = 0
@@ -141,12 +104,12 @@ async def _event_delays(server: _Server, project: Path, clients: int, seconds: i
                 expected = event["seq"] + 1
 
     async with AsyncExitStack() as stack:
-        opening = (connect(address, additional_headers=headers, proxy=None) for _ in range(clients))
+        opening = (server.socket(f"/ws/projects/{project.name}/events") for _ in range(clients))
         opened = [await stack.enter_async_context(client) for client in opening]
         writer = threading.Thread(target=_write_events, args=(Layout.of(project).events, total))
         writer.start()
         listeners = [asyncio.create_task(listen(client)) for client in opened]
-        await asyncio.wait(listeners, timeout=seconds + _PATIENCE_SECONDS)
+        await asyncio.wait(listeners, timeout=seconds + PATIENCE_SECONDS)
         writer.join()
     return delays
 

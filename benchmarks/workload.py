@@ -3,8 +3,13 @@
 import heapq
 import random
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from projects.files import read_json, write_json
+from projects.layout import Layout
 
 _LAYERED_SECONDS = (
     *(4, 1, 1, 2, 0.5, 0.5),
@@ -29,6 +34,25 @@ class Task:
     @property
     def description(self) -> str:
         return "Add this feature to the project, with a test and a line in the docs."
+
+
+def stored_item(number: int, **changes: object) -> dict[str, Any]:
+    """An item of a usual length, as backlog.json holds it."""
+    return {
+        "id": f"{number:03}",
+        "title": f"Item {number}",
+        "type": "feature",
+        "priority": 2,
+        "description": "What to build. " * 30,
+        "acceptanceCriteria": ["It works", "$ true"],
+        "status": "pending",
+        **changes,
+    }
+
+
+def write_items(project: Path, items: Iterable[dict[str, Any]]) -> None:
+    path = Layout.of(project).backlog
+    write_json(path, read_json(path) | {"items": [*items]}, sync=False)
 
 
 def independent(count: int, seconds: float = 0) -> list[Task]:
