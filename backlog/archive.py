@@ -113,10 +113,11 @@ def _due(backlog: Backlog, min_age_days: int) -> dict[str, list[str]]:
         if item.status != "done" or item.id in repeated:
             continue
         completed = clock.parse(item.completed_at)
-        if min_age_days and completed and (now - completed).days < min_age_days:
-            continue
-        month = history.MONTH.match(item.completed_at or "")
-        due[month[0] if month else f"{now:%Y-%m}"].append(item.id)
+        # A date that cannot be read may be yesterday's. `validate` names it.
+        is_recent = (now - completed).days < min_age_days if completed else item.completed_at
+        if not (min_age_days and is_recent):
+            month = completed and history.MONTH.match(item.completed_at or "")
+            due[month[0] if month else f"{completed or now:%Y-%m}"].append(item.id)
     return due
 
 

@@ -13,6 +13,7 @@ from backlog.items import Item
 from projects.errors import Code, RaufError
 from projects.files import MAX_FILE_BYTES, dump_json, parse_json
 from projects.schema import Record, invalid
+from projects.text import one_line
 
 MAX_ITEMS = 50_000
 
@@ -29,8 +30,9 @@ class BacklogFile(Record):
 
 
 class Backlog:
-    def __init__(self, stored: dict[str, Any], items: list[Item]) -> None:
+    def __init__(self, stored: dict[str, Any], items: list[Item], head: bytes = b"") -> None:
         self.stored = stored
+        self._head = head  # shows how the file is laid out
         self.items = items
         self.changed = False
         self._index()
@@ -39,12 +41,12 @@ class Backlog:
     def parse(cls, data: bytes, source: Path) -> Self:
         stored = parse_json(data, source)
         try:
-            return cls(stored, BacklogFile.model_validate(stored).items)
+            return cls(stored, BacklogFile.model_validate(stored).items, data[:100])
         except ValidationError as error:
             raise invalid(source, [_named(detail, stored) for detail in error.errors()]) from None
 
     def dump(self) -> bytes:
-        return dump_readable({"schemaVersion": "1"} | self.stored, "backlog.json")
+        return dump_readable({"schemaVersion": "1"} | self.stored, "backlog.json", self._head)
 
     def copy(self) -> "Backlog":
         """Cheap, because an edit replaces an item's JSON and never alters it."""
@@ -133,9 +135,9 @@ class Backlog:
         return self._positions[item_id]
 
 
-def dump_readable(stored: dict[str, Any], name: str) -> bytes:
+def dump_readable(stored: dict[str, Any], name: str, like: bytes = b"") -> bytes:
     """The bytes of a file of items, unless they are more than rauf would read back."""
-    data = dump_json(stored)
+    data = dump_json(stored, like)
     if len(data) > MAX_FILE_BYTES:
         raise RaufError(
             Code.VALIDATION_ERROR,
@@ -149,6 +151,6 @@ def _named(detail: ErrorDetails, stored: Any) -> ErrorDetails:
     """Add the item's id to an error, since its position is hard to find in a long file."""
     match detail["loc"]:
         case ("items", int(position), _, *_):
-            label = f"in item {stored['items'][position].get('id', 'without an id')}"
+            label = one_line(f"in item {stored['items'][position].get('id', 'without an id')}")
             return {**detail, "ctx": {**detail.get("ctx", {}), "where": label}}
     return detail

@@ -1,10 +1,11 @@
 """One unit of work."""
 
+import re
 from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AliasChoices, Field, StringConstraints
 
-from projects.schema import AnyCase, Record
+from projects.schema import WITHOUT_NUL, AnyCase, Argument, Record
 
 ItemType = Literal["bug", "bugfix", "refactor", "feature", "chore", "test"]
 Status = Literal["pending", "in_progress", "done", "blocked"]
@@ -20,9 +21,21 @@ TRANSITIONS: dict[Status, tuple[Status, ...]] = {
 
 COMMAND_PREFIX = "$ "
 DEFAULT_PRIORITY = 2
+MAX_CRITERIA = 1000
 
-ItemId = Annotated[str, StringConstraints(min_length=1, max_length=100)]
+# Text pasted from a page has a no-break space or a tab after the sign.
+_COMMAND = re.compile(r"\s*\$\s+(?=\S)")
+# `$pytest`, "- $ pytest", "`$ pytest` passes", "`pytest -q`"; but not "$5 is charged" or "$HOME".
+_LIKE_A_COMMAND = re.compile(
+    r"^[\W\d]*[$\uff04](?:\s+\w|[a-z./])|[`\n]\$\s|^\s*`+[a-z./][^`\s]*\s[^`]*`+\s*$"
+)
+
+ItemId = Annotated[str, StringConstraints(min_length=1, max_length=100, pattern=WITHOUT_NUL)]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
+LongText = Annotated[str, StringConstraints(max_length=1_000_000)]
+# Stopping at the first bad entry keeps a vast list from becoming as many errors.
+Criteria = Annotated[list[Argument], Field(max_length=MAX_CRITERIA, fail_fast=True)]
+Texts = Annotated[list[str], Field(fail_fast=True)]
 Priority = Annotated[int, Field(ge=1, le=4)]
 Iterations = Annotated[int, Field(ge=1, le=1_000_000)]
 
@@ -30,7 +43,7 @@ Iterations = Annotated[int, Field(ge=1, le=1_000_000)]
 class Delegation(Record, extra="allow"):
     recommended_concurrency: int | None = Field(None, ge=2)
     strategy: str | None = None
-    subtasks: list[str] | None = None
+    subtasks: Texts | None = None
 
 
 class Item(Record, frozen=True, extra="allow"):
@@ -40,23 +53,23 @@ class Item(Record, frozen=True, extra="allow"):
     type: Annotated[ItemType, AnyCase]
     priority: Priority
     title: Title
-    description: str = ""
-    acceptance_criteria: list[str] = Field(default_factory=list)
+    description: LongText = ""
+    acceptance_criteria: Criteria = Field(default_factory=list)
     status: Annotated[Status, AnyCase]
     completed_at: str | None = None
     blocked_reason: str | None = None
     needs_human: bool | None = None
     deferred: bool | None = None
-    human_answer: str | None = None
+    human_answer: LongText | None = None
     human_question: str | None = Field(None, description="What the person was asked.")
-    depends_on: list[str] | None = Field(
+    depends_on: Texts | None = Field(
         None, validation_alias=AliasChoices("dependsOn", "dependencies")
     )
-    notes: str | None = None
+    notes: LongText | None = None
     estimated_iterations: Iterations | None = None
-    model: str | None = None
+    model: Argument | None = None
     agent_delegation: Delegation | None = None
-    spec_references: list[str] | None = None
+    spec_references: Texts | None = None
     provider: str | None = None
     source: Annotated[Literal["human", "review"], AnyCase] | None = None
     review_batch: str | None = None
@@ -69,12 +82,13 @@ class Item(Record, frozen=True, extra="allow"):
     @property
     def commands(self) -> list[str]:
         """The acceptance criteria that rauf runs."""
-        criteria = (criterion.strip() for criterion in self.acceptance_criteria)
-        return [
-            criterion.removeprefix(COMMAND_PREFIX).strip()
-            for criterion in criteria
-            if criterion.startswith(COMMAND_PREFIX)
-        ]
+        return list(filter(None, map(command_in, self.acceptance_criteria)))
+
+    @property
+    def mistyped_commands(self) -> list[str]:
+        """The criteria that seem meant to be run, and will not be."""
+        prose = (text for text in self.acceptance_criteria if not command_in(text))
+        return list(filter(_LIKE_A_COMMAND.search, prose))
 
     @property
     def is_waiting(self) -> bool:
@@ -97,10 +111,16 @@ class Item(Record, frozen=True, extra="allow"):
         return self.status == "blocked" and not self.deferred
 
 
+def command_in(criterion: str) -> str:
+    """The shell command of a `$ ` criterion; empty for any other."""
+    sign = _COMMAND.match(criterion)
+    return criterion[sign.end() :].rstrip() if sign else ""
+
+
 def as_prose(criterion: str) -> str:
     """A criterion from a reviewer or an import, made such that rauf will never run it."""
-    text = criterion.strip()
-    return f"Run: {text[2:].strip()}" if text.startswith(COMMAND_PREFIX) else text
+    command = command_in(criterion)
+    return f"Run: {command}" if command else criterion.strip()
 
 
 # What a pending item looks like again after any other status.

@@ -10,9 +10,11 @@ from backlog.cycles import find_cycles, graph_of, spell
 from backlog.document import Backlog
 from backlog.items import Item
 from backlog.store import Store
+from projects import clock
 from projects.errors import RaufError
 from projects.layout import Layout
 from projects.schema import Record
+from projects.text import one_line
 
 Severity = Literal["error", "warning"]
 
@@ -68,6 +70,10 @@ def findings(
         if specs_dir is not None:
             found += _bad_references(item, layout.project, layout.project / specs_dir)
         found += _weak_criteria(item)
+        if item.completed_at and not clock.parse(item.completed_at):
+            typed = one_line(item.completed_at, 40)
+            complaint = f'has completedAt "{typed}", which is not a time like 2027-01-31T09:30:00Z'
+            found.append(_finding("warning", "BAD_DATE", item.id, complaint))
     return sorted(found, key=lambda finding: finding.severity != "error")
 
 
@@ -99,7 +105,18 @@ def _bad_references(item: Item, project: Path, specs: Path) -> Iterator[Finding]
             yield _finding("error", "MISSING_SPEC", item.id, complaint)
 
 
+def mistyped_commands(item: Item) -> Iterator[Finding]:
+    for criterion in item.mistyped_commands:
+        complaint = (
+            f'has the criterion "{one_line(criterion, 80)}", which rauf will not run: '
+            "a command begins with $ and a space, outside any backticks"
+        )
+        yield _finding("warning", "COMMAND_NOT_RUN", item.id, complaint)
+
+
 def _weak_criteria(item: Item) -> Iterator[Finding]:
+    if item.status != "done":
+        yield from mistyped_commands(item)
     if not item.acceptance_criteria:
         yield _finding("warning", "EMPTY_AC", item.id, "has no acceptance criteria")
     if item.is_waiting and not item.commands:

@@ -14,7 +14,7 @@ MAX_WORKERS = 64
 _MAX_MINUTES = 7 * 24 * 60
 
 _DURATION = re.compile(r"(?:(\d{1,4})h)? ?(?:(\d{1,5})m)? ?(?:(\d{1,6})s)?")
-_TIME_OF_DAY = re.compile(r"(\d{1,2})(?::(\d\d))? ?([ap]m)|(\d{1,2}):(\d\d)")
+_TIME_OF_DAY = re.compile(r"(0?[1-9]|1[0-2])(?::([0-5]\d))? ?([ap]m)|([01]?\d|2[0-3]):([0-5]\d)")
 
 
 def moment_after(start: datetime, text: str) -> datetime:

@@ -15,7 +15,7 @@ def stamp(moment: datetime | None = None) -> str:
 def parse(text: str | None) -> datetime | None:
     """Read a stored time. One without a zone is local; one that is no time at all is None."""
     try:
-        return datetime.fromisoformat(text or "").astimezone(UTC)
+        return datetime.fromisoformat((text or "").strip().upper()).astimezone(UTC)
     except (ValueError, OverflowError):
         return None
 

@@ -13,7 +13,7 @@ from projects.environment import rauf_home
 from projects.errors import Code, RaufError
 from projects.files import dump_json, read_json, write_atomic
 from projects.locks import locked
-from projects.schema import AnyCase, Record, patched
+from projects.schema import AnyCase, Argument, Record, patched
 
 DEFAULT_AGENT = "claude-cli"
 
@@ -34,12 +34,12 @@ def _url_list(value: Any) -> list[str] | None:
 
 class Config(Record):
     # "." is wherever rauf is started.
-    root_directory: str = "."
+    root_directory: Argument = "."
     port: int = Field(5173, ge=1, le=65535)
     theme: Annotated[Literal["light", "dark", "system"], AnyCase] = "system"
     default_provider: str | None = None
     providers: dict[str, dict[str, Any]] | None = None
-    notify_command: str | None = None
+    notify_command: Argument | None = None
     notify_urls: Annotated[list[str] | None, BeforeValidator(_url_list)] = None
 
     def masked(self) -> "Config":

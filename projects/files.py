@@ -1,18 +1,34 @@
 """Bounded reads, and writes that a crash or a full disk cannot leave half done."""
 
+import codecs
 import json
 import os
+import re
 import stat
 import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import jiter
 from pydantic_core import PydanticSerializationError, to_json
 
 from projects.errors import Code, RaufError
+from projects.text import one_line
 
 MAX_FILE_BYTES = 64 * 2**20
+# A value costs some 80 bytes in memory, however few it takes in the file.
+MAX_JSON_VALUES = 4_000_000
+
+_PLAIN_CAUSES = {
+    "Detected duplicate key": "a second key",
+    "EOF": "the file ends",
+    "invalid unicode code point": "it is not saved as UTF-8",
+    "lone leading surrogate in hex escape": "a \\u escape is half of a character",
+    "unexpected end of hex escape": "a \\u escape is half of a character",
+    "recursion limit exceeded": "it is nested more than 200 levels deep",
+}
+_INDENT = re.compile(rb'\n([ \t]{1,8})"')
 
 
 def read_bytes(path: Path, limit: int = MAX_FILE_BYTES) -> bytes:
@@ -44,32 +60,48 @@ def read_tail(path: Path, size: int) -> str:
     return ""
 
 
-def read_json(path: Path) -> Any:
-    return parse_json(read_bytes(path), path)
+def read_json(path: Path, *, repeats: bool = False) -> Any:
+    return parse_json(read_bytes(path), path, repeats=repeats)
 
 
-def parse_json(data: bytes, source: Path) -> Any:
+def parse_json(data: bytes, source: Path, *, repeats: bool = False) -> Any:
+    """Refuses what could not be written back. Unless `repeats`, that includes a repeated key."""
+    if len(data) > MAX_JSON_VALUES and sum(map(data.count, b",[{")) > MAX_JSON_VALUES:
+        raise RaufError(
+            Code.VALIDATION_ERROR,
+            f"{source} holds more than the limit of {MAX_JSON_VALUES:,} values.",
+            "Split it or remove what is no longer needed.",
+        )
     try:
-        return json.loads(data)
-    except json.JSONDecodeError as error:
-        cause = f"{error.msg} at line {error.lineno}, column {error.colno}"
-    except UnicodeDecodeError:
-        cause = "it is not saved as UTF-8"
-    except (RecursionError, ValueError):
-        cause = "it is nested too deeply or holds an overlong number"
+        if (encoding := json.detect_encoding(data)) != "utf-8":
+            data = data.decode(encoding).encode()
+        return jiter.from_json(data, allow_inf_nan=False, catch_duplicate_keys=not repeats)
+    except ValueError as error:
+        cause = one_line(str(error))
+    for jargon, plain in _PLAIN_CAUSES.items():
+        if cause.startswith(jargon):
+            cause = plain + cause.removeprefix(jargon)
     raise RaufError(Code.INVALID_JSON, f"{source} is not valid JSON: {cause}.", "Fix the file.")
 
 
-def dump_json(value: Any) -> bytes:
-    """JSON as the TypeScript rauf writes it, so that neither rewrites the other's lines."""
+def dump_json(value: Any, like: bytes = b"") -> bytes:
+    """JSON as the TypeScript rauf writes it, so that neither rewrites the other's lines.
+
+    It keeps the indent, line endings and BOM of `like`, the start of the file that it replaces.
+    """
     try:
-        return to_json(value, indent=2) + b"\n"
+        data = to_json(value, indent=2, inf_nan_mode="null") + b"\n"
     except PydanticSerializationError as error:
         raise RaufError(
             Code.VALIDATION_ERROR,
             f"The data cannot be stored as JSON ({error}).",
             "Remove the broken characters or the deep nesting.",
         ) from None
+    if (indent := _INDENT.search(like)) and indent[1] != b"  ":
+        data = re.sub(rb"\n( +)", lambda old: b"\n" + indent[1] * (len(old[1]) // 2), data)
+    if like.partition(b"\n")[0].endswith(b"\r"):
+        data = data.replace(b"\n", b"\r\n")
+    return codecs.BOM_UTF8 + data if like.startswith(codecs.BOM_UTF8) else data
 
 
 def write_json(path: Path, value: Any, *, sync: bool = True) -> None:

@@ -9,10 +9,10 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from projects import guard
 from projects.errors import Code, RaufError
-from projects.files import read_json, write_json
+from projects.files import dump_json, read_bytes, read_json, write_atomic
 from projects.layout import MARKER_NAME, Layout
 from projects.locks import locked
-from projects.schema import Record, patched
+from projects.schema import Argument, Record, patched
 
 INSTALLED_MAX_ITERATIONS = 20
 
@@ -35,14 +35,14 @@ class Profile(Record):
     package_manager: str | None
     monorepo: bool
     commands: Commands
-    verify: str
+    verify: Argument
 
 
 class Options(Record):
     ignore_in_tool: bool = False
     gitignore_scripts: bool = False
     max_iterations: PositiveInt = INSTALLED_MAX_ITERATIONS
-    model: str | None = None
+    model: Argument | None = None
     auto_sweep: bool | None = None
     sweep_min_age_days: NonNegativeInt | None = None
     session_timeout: PositiveInt | None = None
@@ -54,7 +54,7 @@ class Options(Record):
     commit_warn_file_threshold: PositiveInt | None = None
     commit_warn_build_output: bool | None = None
     commit_timeout: PositiveFloat | None = Field(None, description="Minutes for hooks and signing.")
-    setup_command: str | None = Field(None, description="Prepares a worktree for the checks.")
+    setup_command: Argument | None = Field(None, description="Prepares a worktree for the checks.")
     copy_files: list[str] | None = Field(None, description="Ignored files that worktrees need.")
 
 
@@ -87,7 +87,7 @@ def edit_marker(project: Path) -> Iterator[Marker]:
             updated = patched(stored, before, after)
             Marker.checked(updated, layout.marker)
             with guard.own_change(layout, layout.marker):
-                write_json(layout.marker, updated)
+                write_atomic(layout.marker, dump_json(updated, like=read_bytes(layout.marker)))
 
 
 def _read_stored(project: Path) -> Any:

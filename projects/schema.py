@@ -1,9 +1,9 @@
 """The base of every stored or printed record: snake_case in Python, camelCase in JSON."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
@@ -11,6 +11,12 @@ from projects.errors import Code, RaufError
 from projects.text import one_line
 
 _MAX_PROBLEMS_SHOWN = 5
+_MAX_PROBLEMS_LISTED = 100
+
+# No argument or environment variable of a program can hold a NUL.
+WITHOUT_NUL = r"^[^\x00]*$"
+# At four bytes a character, this is within the 128 KB that Linux allows one argument.
+Argument = Annotated[str, StringConstraints(max_length=30_000, pattern=WITHOUT_NUL)]
 
 # For a fixed set of lower-case words, which people also type as "Bug" or "DONE".
 AnyCase = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
@@ -50,18 +56,19 @@ class Record(BaseModel):
 
 
 def invalid(source: object, errors: Sequence[ErrorDetails]) -> RaufError:
-    problems = [{"path": field_path(error), "message": explain(error)} for error in errors]
+    listed = errors[:_MAX_PROBLEMS_LISTED]
+    problems = [{"path": field_path(error), "message": explain(error)} for error in listed]
     shown = "; ".join(
         f"{problem['path']} {problem['message']}".strip()
         for problem in problems[:_MAX_PROBLEMS_SHOWN]
     )
-    hidden = len(problems) - _MAX_PROBLEMS_SHOWN
+    hidden = len(errors) - _MAX_PROBLEMS_SHOWN
     more = f"; and {hidden:,} more" if hidden > 0 else ""
     return RaufError(
         Code.VALIDATION_ERROR,
         f"{source}: {shown}{more}.",
         "Correct it and try again.",
-        problems=problems[:100],
+        problems=problems,
     )
 
 
@@ -77,6 +84,12 @@ def explain(error: ErrorDetails) -> str:
 def _complaint(error: ErrorDetails) -> str:
     if error["type"] == "too_long":
         return f"has more than the limit of {error['ctx']['max_length']:,} entries"
+    if error["type"] == "string_too_long":
+        return f"has more than the limit of {error['ctx']['max_length']:,} characters"
+    if error["type"] == "string_pattern_mismatch" and error["ctx"]["pattern"] == WITHOUT_NUL:
+        return "holds a NUL character (\\u0000)"
+    if error["type"] == "string_unicode":
+        return "is not valid UTF-8 text"
     if error["type"] == "missing":
         return "is missing"
     if error["type"] == "extra_forbidden":

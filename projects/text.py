@@ -8,8 +8,12 @@ _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
+def without_escapes(text: str) -> str:
+    return _ESCAPE_SEQUENCE.sub("", text)
+
+
 def printable(text: str) -> str:
-    return _UNPRINTABLE.sub("", _ESCAPE_SEQUENCE.sub("", text))
+    return _UNPRINTABLE.sub("", without_escapes(text))
 
 
 def one_line(text: str, limit: int = 200) -> str:

@@ -8,6 +8,7 @@ from backlog import editing
 from backlog.editing import ItemChanges, NewItem
 from backlog.items import ITEM_TYPES, STATUSES
 from backlog.store import Store
+from backlog.validation import mistyped_commands
 from projects.cli.arguments import Parser, comma_list, confirm, layout_of
 from projects.cli.output import Output
 from projects.errors import Code, RaufError
@@ -86,6 +87,8 @@ def _add(args: Namespace, out: Output) -> None:
     [item] = editing.add_items(layout_of(args), [new])
     out.data(item)
     out.line(item.id)
+    for finding in mistyped_commands(item):
+        out.warning(finding.message)
 
 
 def _edit(args: Namespace, out: Output) -> None:
@@ -96,6 +99,8 @@ def _edit(args: Namespace, out: Output) -> None:
     )
     out.data(item)
     out.note(f"Updated item {item.id}, which is {item.status_label}.")
+    for finding in mistyped_commands(item):
+        out.warning(finding.message)
     if given.get("status") == "blocked" and not item.blocked_reason:
         out.warning("It is blocked with no reason; --blocked-reason gives one.")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import Field
 
-from backlog.importing.source import Entry, Source, labelled, paragraphs
+from backlog.importing.source import Entry, Source, check_size, labelled, paragraphs
 from backlog.importing.words import Criteria, Foreign, Rank, state_of, type_among
 from backlog.items import DEFAULT_PRIORITY
 from projects import clock
@@ -43,11 +43,11 @@ class _Issue(Foreign):
 
 
 def read_beads(text: str, path: Path) -> Source:
-    issues = [
-        _issue(line, f"{path}, line {number}")
-        for number, line in enumerate(text.split("\n"), 1)
-        if line.strip()
-    ]
+    issues = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            issues.append(_issue(line, f"{path}, line {number}"))
+            check_size(len(issues))
     # The export is sorted by id, which is a hash.
     start = clock.now()
     issues.sort(key=lambda issue: (issue.priority, clock.parse(issue.created_at) or start))
@@ -85,6 +85,7 @@ class _Family:
     """An epic is no work of its own: its children stand in for it, and wait for what it does."""
 
     def __init__(self, issues: list[_Issue]) -> None:
+        self._links = 0
         self._epics = {issue.id: issue for issue in issues if issue.issue_type == "epic"}
         self._members: dict[str, list[str]] = defaultdict(list)
         for issue in issues:
@@ -100,6 +101,7 @@ class _Family:
                 if parent in self._epics and parent not in seen:
                     seen.add(parent)
                     lineage.append(self._epics[parent])
+        self._count(len(lineage) - 1)
         return lineage[1:]
 
     def awaited_by(self, issue: _Issue) -> list[str]:
@@ -120,4 +122,11 @@ class _Family:
     def _expanded(self, keys: Iterable[str]) -> Iterable[str]:
         for key in keys:
             is_open_epic = key in self._members and state_of(self._epics[key].status) != "done"
-            yield from self._members[key] if is_open_epic else [key]
+            members = self._members[key] if is_open_epic else [key]
+            self._count(len(members))
+            yield from members
+
+    def _count(self, links: int) -> None:
+        """Through epics, a short file can stand for millions of links."""
+        self._links += links
+        check_size(dependencies=self._links)

@@ -6,8 +6,16 @@ from typing import Any
 from backlog import history
 from backlog.changes import NewItem, default_criteria
 from backlog.cycles import find_cycles, spell
-from backlog.document import MAX_ITEMS, Backlog
-from backlog.importing.source import RAUF_FORMAT, Entry, Source, key_by_title, name_of, paragraphs
+from backlog.document import Backlog
+from backlog.importing.source import (
+    RAUF_FORMAT,
+    Entry,
+    Source,
+    check_size,
+    key_by_title,
+    name_of,
+    paragraphs,
+)
 from backlog.importing.words import state_of
 from backlog.items import Item, as_prose
 from backlog.store import Store
@@ -18,7 +26,6 @@ from projects.run_lock import live_holder
 from projects.schema import Record
 from projects.text import head, listing, one_line
 
-MAX_DEPENDENCIES = 500_000
 # A title becomes a commit's subject. The whole of a longer one opens the description.
 _TITLE_LENGTH = 120
 
@@ -54,12 +61,7 @@ def import_items(
 
 
 def _check(entries: list[Entry]) -> None:
-    if len(entries) > MAX_ITEMS or sum(len(e.depends_on) for e in entries) > MAX_DEPENDENCIES:
-        raise RaufError(
-            Code.VALIDATION_ERROR,
-            f"An import holds at most {MAX_ITEMS:,} tasks and {MAX_DEPENDENCIES:,} dependencies.",
-            "Split the list.",
-        )
+    check_size(len(entries), sum(len(entry.depends_on) for entry in entries))
     if repeated := [key for key, n in Counter(entry.key for entry in entries).items() if n > 1]:
         raise RaufError(
             Code.VALIDATION_ERROR,
@@ -88,7 +90,7 @@ def _add(
     # A cancelled task holds nothing back; one that could not be read may.
     settled = {entry.key for entry in source.entries if entry.title}
     criteria = default_criteria(layout)
-    items, held = [], []
+    items, warnings = [], list(source.warnings)
     for entry in fresh:
         awaited = {key: known.get(source.origin(key)) for key in entry.depends_on}
         missing = [key for key, other in awaited.items() if not other and key not in settled]
@@ -101,13 +103,16 @@ def _add(
             backlog.add(stored | ({"issueUrl": entry.issue_url} if entry.issue_url else {}))
         )
         if items[-1].status == "blocked":
-            held.append(f"Item {items[-1].id} is blocked: {items[-1].blocked_reason}")
+            warnings.append(f"Item {items[-1].id} is blocked: {items[-1].blocked_reason}")
+        if entry.completed_at and items[-1].completed_at and not clock.parse(entry.completed_at):
+            typed = one_line(entry.completed_at, 40)
+            warnings.append(f'Item {items[-1].id} is dated today: "{typed}" is not an ISO date.')
     return Imported(
         format=source.format,
         dry_run=dry_run,
         items=items,
         skipped=skipped,
-        warnings=[*source.warnings, *held],
+        warnings=warnings,
     )
 
 

@@ -14,13 +14,16 @@ from backlog.importing.task_files import read_prd, read_ralphy, read_rauf, read_
 from backlog.importing.words import tidied
 from projects.errors import Code, RaufError
 from projects.files import parse_json, read_bytes
+from projects.text import without_escapes
 
 MAX_SOURCE_BYTES = 32 * 2**20
+# Parsed Markdown takes hundreds of times the room of its text.
+MAX_MARKDOWN_BYTES = 2 * 2**20
 
 
 def read_source(path: Path) -> Source:
-    data = read_bytes(path, MAX_SOURCE_BYTES)
     reader = _READERS.get(path.suffix.lower())
+    data = read_bytes(path, MAX_MARKDOWN_BYTES if reader is read_markdown else MAX_SOURCE_BYTES)
     if reader is None:
         raise RaufError(
             Code.VALIDATION_ERROR,
@@ -33,8 +36,8 @@ def read_source(path: Path) -> Source:
         raise RaufError(
             Code.VALIDATION_ERROR, f"{path} is not saved as UTF-8.", "Save it as UTF-8."
         ) from None
-    # Text pasted from a page has no-break spaces where the syntax needs plain ones.
-    source = reader(unicodedata.normalize("NFC", text).replace("\xa0", " "), path)
+    # Text from a page has no-break spaces, and a program's has colours, which hide the syntax.
+    source = reader(unicodedata.normalize("NFC", without_escapes(text)).replace("\xa0", " "), path)
     if not any(entry.title for entry in source.entries):
         raise RaufError(
             Code.VALIDATION_ERROR,

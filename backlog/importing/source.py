@@ -6,9 +6,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from backlog.document import MAX_ITEMS
 from backlog.importing.words import state_of
 from backlog.items import DEFAULT_PRIORITY, ItemType
+from projects.errors import Code, RaufError
 
+MAX_DEPENDENCIES = 500_000
 RAUF_FORMAT = "rauf"
 _OPEN = ("pending", "blocked")
 
@@ -53,6 +56,16 @@ class Source:
         return f"{self.format}:{self.scope}:{key}"
 
 
+def check_size(tasks: int = 0, dependencies: int = 0) -> None:
+    """Readers call this as they go, so that a vast list is refused before it is built."""
+    if tasks > MAX_ITEMS or dependencies > MAX_DEPENDENCIES:
+        raise RaufError(
+            Code.VALIDATION_ERROR,
+            f"An import holds at most {MAX_ITEMS:,} tasks and {MAX_DEPENDENCIES:,} dependencies.",
+            "Split the list.",
+        )
+
+
 def key_by_title(entries: Iterable[Entry]) -> None:
     """Give the entries that have no key one that survives reordering. Repeats are numbered."""
     seen: Counter[str] = Counter()
@@ -72,11 +85,13 @@ def name_of(entry: Entry) -> str:
 def run_in_stages(stages: Iterable[Sequence[Entry]]) -> None:
     """Make each entry wait for the unfinished ones of the stage before its own."""
     awaited: list[str] = []
+    dependencies = 0
     for stage in stages:
         unfinished = [entry for entry in stage if entry.title and state_of(entry.status) in _OPEN]
+        dependencies += len(unfinished) * len(awaited)
+        check_size(dependencies=dependencies)
         for entry in unfinished:
-            # Shared where possible: two large stages must not cost their product before the check.
-            entry.depends_on = [*awaited, *entry.depends_on] if entry.depends_on else awaited
+            entry.depends_on = [*awaited, *entry.depends_on]
         awaited = [entry.key for entry in unfinished] or awaited
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
-from backlog.importing.source import Entry, Source, key_by_title
+from backlog.importing.source import Entry, Source, check_size, key_by_title
 from backlog.importing.words import Criteria, Flag, Foreign, Rank, plain, type_among
 from backlog.items import DEFAULT_PRIORITY
 from projects.errors import Code, RaufError
@@ -27,6 +27,7 @@ _HEADINGS = {
     "notes": "notes note",
 }
 _HEADER_WITHIN_ROWS = 20
+_MAX_COLUMNS = 10_000
 
 
 class _Row(Foreign):
@@ -59,6 +60,7 @@ def read_csv(text: str, path: Path) -> Source:
             cells += [""] * (len(header) - len(cells))
             values = {name: "\n".join(cells[n] for n in at).strip() for name, at in columns.items()}
             parsed.append((line, _Row.checked(values, f"{path}, line {line}")))
+            check_size(len(parsed))
     entries = [_entry(row, line) for line, row in parsed]
     key_by_title(entries)
     keys = {entry.title.casefold(): entry.key for entry in entries}
@@ -97,6 +99,12 @@ def _rows(
     line = 1
     try:
         for cells in reader:
+            if len(cells) > _MAX_COLUMNS:
+                raise RaufError(
+                    Code.VALIDATION_ERROR,
+                    f"{path}, line {line}, has more than the limit of {_MAX_COLUMNS:,} columns.",
+                    "Export fewer of them.",
+                )
             yield line, [cell.strip() for cell in cells]
             line = reader.line_num + 1
     except csv.Error as error:

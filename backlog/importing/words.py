@@ -1,13 +1,16 @@
 """Other tools' words for types, priorities and states."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, model_validator
 
+from backlog.document import MAX_ITEMS
 from backlog.items import ITEM_TYPES, ItemType
+from projects.errors import Code, RaufError
 from projects.schema import Record
 
 State = Literal["pending", "done", "blocked", "dropped"]
@@ -48,7 +51,7 @@ _LIST_MARK = re.compile(r"^(?:[-*+•]|[0-9]+[.)])\s+(?:\[[ xX]\]\s+)?")
 @lru_cache(maxsize=1024)
 def plain(word: str) -> str:
     """`In Progress`, `in_progress` and `inProgress` are one word."""
-    return "".join(filter(str.isalnum, word.casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKC", word).casefold()))
 
 
 def type_among(words: Iterable[str]) -> ItemType | None:
@@ -91,7 +94,16 @@ class Foreign(Record):
     @model_validator(mode="before")
     @classmethod
     def _tidy(cls, data: Any) -> Any:
-        return tidied(data) if isinstance(data, dict) else data
+        if not isinstance(data, dict):
+            return data
+        fields = tidied(data)
+        if any(isinstance(value, list) and len(value) > MAX_ITEMS for value in fields.values()):
+            raise RaufError(
+                Code.VALIDATION_ERROR,
+                f"A list in an import holds at most {MAX_ITEMS:,} entries.",
+                "Split the list.",
+            )
+        return fields
 
 
 def tidied(data: dict[str, Any]) -> dict[str, Any]:

@@ -10,6 +10,7 @@ from projects.errors import Code, RaufError
 from projects.text import one_line
 
 _MAX_DEPTH = 20
+_MAX_VALUES = 1_000_000
 _Loader: Any = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -41,9 +42,15 @@ def _check_shape(text: str) -> None:
     """Deep nesting overflows the C parser's stack, and aliases can make a small file vast."""
     depth = 0
     events: Iterator[Any] = yaml.parse(text, _Loader)
-    for event in events:
+    for number, event in enumerate(events):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
-        if depth > _MAX_DEPTH or isinstance(event, yaml.AliasEvent):
-            problem = "it is nested too deeply" if depth > _MAX_DEPTH else "it uses an *alias"
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+        if depth > _MAX_DEPTH:
+            problem = f"it is nested too deeply, past the limit of {_MAX_DEPTH} levels,"
+        elif number > _MAX_VALUES:
+            problem = f"it passes the limit of {_MAX_VALUES:,} values"
+        elif isinstance(event, yaml.AliasEvent):
+            problem = "it uses an *alias"
+        else:
+            continue
+        raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)

@@ -1,7 +1,7 @@
 from django import template
 
 from backlog.cli.rendering import status_span
-from backlog.items import COMMAND_PREFIX, Item
+from backlog.items import Item, command_in
 from projects.web.tags import badge
 
 register = template.Library()
@@ -19,4 +19,4 @@ def tone(item: Item) -> str:
 
 @register.filter
 def is_command(criterion: str) -> bool:
-    return criterion.strip().startswith(COMMAND_PREFIX)
+    return bool(command_in(criterion))

@@ -32,7 +32,7 @@ def reset_time(banner: str, now: datetime) -> datetime | None:
         return from_epoch(int(epoch[1]))
     if delay := _DELAY.search(banner):
         spans = re.findall(_SPAN, delay[1].lower())
-        return now + timedelta(seconds=sum(float(n) * _SECONDS[unit] for n, unit in spans))
+        return from_epoch(now.timestamp() + sum(float(n) * _SECONDS[unit] for n, unit in spans))
     if not (found := _CLOCK.search(banner)):
         return None
     try:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from backlog.items import COMMAND_PREFIX
+from backlog.items import COMMAND_PREFIX, command_in
 from backlog.validation import Validation
 from loops.watching import phrases
 from loops.watching.commands import Commands, path_from
@@ -125,7 +125,7 @@ def _show(out: Output, plan: "Plan") -> None:
         if item.description.strip():
             out.line(textwrap.indent(item.description.strip(), "  "))
         for criterion in item.acceptance_criteria:
-            if not criterion.startswith(COMMAND_PREFIX):
+            if not command_in(criterion):
                 out.line("  - ", one_line(criterion, len(criterion)))
         for command in item.commands:
             out.line((f"  {COMMAND_PREFIX}{command}", "warning"))

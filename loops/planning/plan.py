@@ -13,7 +13,7 @@ from pydantic import AliasChoices, Field, StringConstraints, computed_field
 from backlog.cycles import find_cycles, spell
 from backlog.document import Backlog
 from backlog.history import finished_origins
-from backlog.items import DEFAULT_PRIORITY, Item, ItemId, ItemType, Priority, Title
+from backlog.items import DEFAULT_PRIORITY, ItemId, ItemType, Priority, Title, command_in
 from backlog.store import Store
 from loops.records.state import Spending
 from projects import clock
@@ -42,6 +42,7 @@ class PlannedItem(Record):
     acceptance_criteria: list[_Criterion] = Field(max_length=20)
     depends_on: list[ItemId] = Field(
         default_factory=list,
+        fail_fast=True,
         validation_alias=AliasChoices("dependsOn", "dependencies"),
         description="Names in the plan, or ids in the backlog.",
     )
@@ -50,8 +51,7 @@ class PlannedItem(Record):
     @property
     def commands(self) -> list[str]:
         """The criteria that rauf will run. Derived: a value that is sent back is ignored."""
-        fields = self.model_dump(include={"type", "priority", "title", "acceptance_criteria"})
-        return Item(id=self.name, status="pending", **fields).commands
+        return list(filter(None, map(command_in, self.acceptance_criteria)))
 
 
 class Draft(Record):

@@ -24,7 +24,7 @@ def describe(event: Event) -> Wording | None:
     try:
         say, tone, routine = _EVENTS[event["type"]]
         return Wording(one_line(say(event), 2000), tone, routine)
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError):
         return None
 
 

@@ -74,8 +74,8 @@ def _find(data: bytes, block: Block) -> tuple[re.Match[bytes], re.Match[bytes]] 
 
 def _marker_line(marker: str) -> re.Pattern[bytes]:
     """A marker counts on a line of its own, not where it is quoted in prose or indented code."""
-    line = rb"^(?:\xef\xbb\xbf)?(?P<marker> {0,3}%b)[ \t]*(?P<eol>\r?\n|\Z)"
-    return re.compile(line % re.escape(marker.encode()), re.MULTILINE)
+    line = rb"(?<![^\r\n])(?:\xef\xbb\xbf)?(?P<marker> {0,3}%b)[ \t]*(?P<eol>\r\n?|\n|\Z)"
+    return re.compile(line % re.escape(marker.encode()))
 
 
 def _lines(text: str, eol: bytes) -> bytes:

@@ -20,7 +20,7 @@ _NOT_A_CHECK = re.compile(
     | \b(?:nodemon|ptw|pytest-watch|watchexec|cypress\ open|go\ fmt|dprint\ fmt)\b
     | \b(?:vitest|cargo)\ (?:watch|dev)\b
     | \b(?:black|isort|ruff\ format|cargo\ fmt|deno\ fmt)\b (?![^;&|\n]*--check)
-    | (?:^|[;&]) [\s@]* gofmt\ [^;&|\n]* (?:$|[;&])
+    | (?:^|[;&]) [\ \t@]* gofmt\ [^;&|\n]* (?:$|[;&])
     | \|\|\s*(?:true|exit\ 0)\b
     """,
     re.MULTILINE,

@@ -39,7 +39,7 @@ def _recipes(target: str, rules: list[re.Match[str]]) -> str:
     while waiting:
         current = waiting.pop()
         for rule in (rule for rule in rules if current in rule["targets"].split()):
-            recipe = re.sub(r"(?m)^\s*#.*", "", (rule["inline"] or "") + rule["recipe"])
+            recipe = re.sub(r"(?m)^[ \t]*#.*", "", (rule["inline"] or "") + rule["recipe"])
             sub_makes = re.findall(r"(?:\$[({]MAKE[)}]|\bmake) (.*)", recipe)
             needed = set(" ".join([rule["needs"], *sub_makes]).split()) - seen
             seen |= needed

@@ -70,7 +70,7 @@ _CHECKING_FORMS = (
 def detect(folder: Path) -> Finding | None:
     if not (folder / "package.json").is_file():
         return None
-    manifest = table(read_json(folder / "package.json"))
+    manifest = table(read_json(folder / "package.json", repeats=True))
     manager, install = _manager(folder, manifest)
     patterns = _workspace_patterns(folder, manifest)
     scripts, members = _scripts(manifest), _members(folder, patterns)
@@ -169,7 +169,9 @@ def _workspace_patterns(folder: Path, manifest: dict[str, Any]) -> list[str]:
     if block := re.search(r"(?ms)^packages:(.*?)(?=^\w|\Z)", read_text(folder / _PNPM_WORKSPACE)):
         listed = re.findall(r"[\w!*.@/][\w!*.@/-]*", re.sub("#.*", "", block[1]))
     elif not listed and has(folder, "lerna.json"):
-        listed = table(read_json(folder / "lerna.json")).get("packages", ["packages/*"])
+        listed = table(read_json(folder / "lerna.json", repeats=True)).get(
+            "packages", ["packages/*"]
+        )
     return [str(pattern) for pattern in listed] if isinstance(listed, list) else []
 
 
@@ -181,7 +183,7 @@ def _members(folder: Path, patterns: list[str]) -> dict[Path, Scripts]:
         if member != folder and matching and not any(p.startswith("!") for p in matching):
             # Fixtures and generators' templates need not be valid.
             with suppress(RaufError):
-                members[path] = _scripts(read_json(member / "package.json"))
+                members[path] = _scripts(read_json(member / "package.json", repeats=True))
     return members
 
 

@@ -154,12 +154,12 @@ def _wanted(lists: dict[str, Any]) -> list[str]:
 
 def _setuptools_extras(folder: Path) -> list[str]:
     text = read_text(folder / "setup.py") + read_text(folder / "setup.cfg")
-    names = re.findall(r"(\w+)['\"]?\s*[:=]", text.partition("extras_require")[2])
+    names = re.findall(r"\b(\w+)['\"]?\s*[:=]", text.partition("extras_require")[2])
     return sorted(_DEVELOPMENT.intersection(names))
 
 
 def _tools_in(text: str) -> frozenset[str]:
-    words = re.findall(r"[a-z][\w-]*", re.sub(r"(?m)^\s*#.*", "", text.lower()))
+    words = re.findall(r"[a-z][\w-]*", re.sub(r"(?m)^[ \t]*#.*", "", text.lower()))
     # A plugin brings pytest with it.
     return _TOOLS.intersection("pytest" if word.startswith("pytest-") else word for word in words)
 
