@@ -1,0 +1,104 @@
+"""Every command, route and page at the usual size, and at ten and a hundred times that.
+
+The items, projects, past runs and files grow one at a time. A cost may grow in proportion to those
+that the job must read, and not at all with the others. A request finds its project just changed,
+as during a run. MB is a command's peak, or what a request adds to the server's. Needs Linux.
+"""
+
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import asdict, astuple, replace
+from pathlib import Path
+
+from benchmarks.sandbox import sandbox
+from benchmarks.scorecard import Scorecard, argument_parser
+from benchmarks.wide.catalogue import LEFT_OUT, PROBES
+from benchmarks.wide.growth import Row
+from benchmarks.wide.probes import Cost, Probe, ProbeError
+from benchmarks.wide.world import Size, World, world
+
+_USUAL = asdict(Size())
+_FACTORS = (10, 100)
+_ROWS_AN_AXIS = 6
+_SECOND_LOOKS = 3
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argument_parser("wide", __doc__, repeats=None)
+    parser.add_argument("--all", action="store_true", help="print every row")
+    parser.add_argument("--only", default="", metavar="TEXT", help="time what has this in its name")
+    parser.add_argument("--axis", choices=_USUAL, action="append", help="grow only this")
+    args, card = parser.parse_args(arguments), Scorecard()
+    card.wrong("neither timed nor left out", uncovered(PROBES))
+    probes = [probe for probe in PROBES if args.only in probe.label]
+    rows: list[Row] = []
+    with ExitStack() as stack:
+        usual = stack.enter_context(world(Size()))
+        worlds = {
+            axis: [stack.enter_context(world(Size(**{axis: size * n}))) for n in _FACTORS]
+            for axis, size in _USUAL.items()
+            if axis in (args.axis or _USUAL)
+        }
+        for probe in probes:
+            try:
+                rows += _rows(probe, usual, worlds)
+            except ProbeError as error:
+                card.wrong(probe.label, [str(error)])
+    for axis in worlds:
+        _print(card, axis, [row for row in rows if row.axis == axis], args.all)
+    for name, reason in LEFT_OUT.items():
+        card.out.line(f"Not timed: {name}, as {reason}.")
+    misses = sum(bool(row.excess) for row in rows)
+    card.at_most(f"of {len(rows)} rows, those that grow too fast", misses, 0, "")
+    return card.finish()
+
+
+def uncovered(probes: Sequence[Probe]) -> list[str]:
+    script = [sys.executable, "-P", str(Path(__file__).with_name("interfaces.py"))]
+    with sandbox() as box:
+        names = subprocess.check_output(script, env=box.env, text=True).splitlines()
+    return [n for n in names if n not in LEFT_OUT and not any(p.covers(n) for p in probes)]
+
+
+def _rows(probe: Probe, usual: World, worlds: Mapping[str, list[World]]) -> Iterator[Row]:
+    """A row that misses is measured again, and the least of each figure counts."""
+    base = probe.measure(usual)
+    for axis, larger in worlds.items():
+        costs = [base, *map(probe.measure, larger)]
+        row = Row(probe.label, axis, axis in probe.grows.split(), costs)
+        for _ in range(_SECOND_LOOKS):
+            if row.excess:
+                again = map(probe.measure, [usual, *larger])
+                row = replace(row, costs=[*map(_least, row.costs, again)])
+        yield row
+
+
+def _least(one: Cost, other: Cost) -> Cost:
+    return Cost(*map(min, astuple(one), astuple(other)))
+
+
+def _print(card: Scorecard, axis: str, rows: list[Row], everything: bool) -> None:
+    """The rows that grow most, those that miss, and the run's cost an item."""
+    rows.sort(key=lambda row: -row.added_cpu_ms)
+    shown = [
+        row
+        for rank, row in enumerate(rows)
+        if everything or rank < _ROWS_AN_AXIS or row.excess or row.label.startswith("an item")
+    ]
+    sizes = " / ".join(f"{_USUAL[axis] * factor:,}" for factor in (1, *_FACTORS))
+    card.out.table(
+        (f"{sizes} {axis.upper()}", "MS", "CPU MS", "MB", "TOO MUCH"),
+        [(row.label, *_cells(row), " and ".join(row.excess)) for row in shown],
+    )
+    card.out.line()
+
+
+def _cells(row: Row) -> list[str]:
+    series = zip(*map(astuple, row.costs), strict=True)
+    return [" / ".join(f"{value:.0f}" for value in values) for values in series]
+
+
+if __name__ == "__main__":
+    sys.exit(main())
