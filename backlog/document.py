@@ -2,8 +2,9 @@
 
 import copy
 from collections.abc import Collection
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 from pydantic import Field, StrictInt, ValidationError
 from pydantic.alias_generators import to_camel
@@ -38,12 +39,20 @@ class Backlog:
         self._index()
 
     @classmethod
-    def parse(cls, data: bytes, source: Path) -> Self:
-        stored = parse_json(data, source)
-        try:
-            return cls(stored, BacklogFile.model_validate(stored).items, data[:100])
-        except ValidationError as error:
-            raise invalid(source, [_named(detail, stored) for detail in error.errors()]) from None
+    def parse(cls, data: bytes, source: Path) -> "Backlog":
+        """A server reads one file many times, and a run changes one item of it at a time."""
+        memory = _memory_of(source)
+        known_data, known = memory.last
+        if known is None or data != known_data:
+            stored = parse_json(data, source)
+            try:
+                items = BacklogFile.model_validate(_reusing(known, stored)).items
+            except ValidationError as error:
+                details = [_named(detail, stored) for detail in error.errors()]
+                raise invalid(source, details) from None
+            known = cls(stored, items, data[:100])
+            memory.last = data, known
+        return known.copy()
 
     def dump(self) -> bytes:
         return dump_readable({"schemaVersion": "1"} | self.stored, "backlog.json", self._head)
@@ -133,6 +142,25 @@ class Backlog:
                 "`rauf backlog list` shows the ids.",
             )
         return self._positions[item_id]
+
+
+class _Memory:
+    last: tuple[bytes, Backlog | None] = b"", None
+
+
+@lru_cache(maxsize=4)
+def _memory_of(source: Path) -> _Memory:
+    return _Memory()
+
+
+def _reusing(known: Backlog | None, stored: Any) -> Any:
+    """`stored`, with the checked `Item` in the place of each entry that is as it was."""
+    if not (known and isinstance(stored, dict) and isinstance(stored.get("items"), list)):
+        return stored
+    entries = stored["items"]
+    trios = zip(entries, known.stored["items"], known.items, strict=False)
+    reused = [item if entry == earlier else entry for entry, earlier, item in trios]
+    return stored | {"items": reused + entries[len(reused) :]}
 
 
 def dump_readable(stored: dict[str, Any], name: str, like: bytes = b"") -> bytes:

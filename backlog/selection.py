@@ -27,11 +27,12 @@ def chain_lengths(
 ) -> dict[str, float]:
     """For each open item, the cost of the longest chain of open items that starts with it."""
     lengths: dict[str, float] = defaultdict(float)
-    for item in reversed(_in_dependency_order([i for i in items if i.status != "done"])):
+    unfinished = [item for item in items if item.status != "done"]
+    for item in reversed(_in_dependency_order(unfinished)):
         lengths[item.id] += cost[item.id] if cost else item.estimated_iterations or 1
         for dependency in item.depends_on or ():
             lengths[dependency] = max(lengths[dependency], lengths[item.id])
-    return {item.id: lengths[item.id] for item in items if item.status != "done"}
+    return {item.id: lengths[item.id] for item in unfinished}
 
 
 def unreachable_items(items: Sequence[Item], archived: Collection[str] = ()) -> list[Item]:
@@ -55,16 +56,23 @@ def _satisfied(items: Sequence[Item], archived: Collection[str]) -> set[str]:
 
 def _in_dependency_order(items: Sequence[Item]) -> list[Item]:
     """Each item after those it depends on. Items in or behind a cycle are left out."""
-    ids = {item.id for item in items}
-    waits_for = {item.id: ids.intersection(item.depends_on or ()) for item in items}
-    dependants = defaultdict(list)
+    # Most items come after all that they depend on, and this one pass places them.
+    unplaced, ordered, late = {item.id for item in items}, [], []
     for item in items:
+        if unplaced.isdisjoint(item.depends_on or ()):
+            unplaced.discard(item.id)
+            ordered.append(item)
+        else:
+            late.append(item)
+    waits_for = {item.id: unplaced.intersection(item.depends_on or ()) for item in late}
+    dependants = defaultdict(list)
+    for item in late:
         for dependency in waits_for[item.id]:
             dependants[dependency].append(item)
-    ordered = [item for item in items if not waits_for[item.id]]
-    for item in ordered:
+    freed = [item for item in late if not waits_for[item.id]]
+    for item in freed:
         for dependant in dependants.pop(item.id, ()):
             waits_for[dependant.id].discard(item.id)
             if not waits_for[dependant.id]:
-                ordered.append(dependant)
-    return ordered
+                freed.append(dependant)
+    return ordered + freed

@@ -53,5 +53,12 @@ def _start_django() -> None:
 
     # `django.setup()` would also import the ORM, forms and templates, which no command uses.
     apps.populate(settings.INSTALLED_APPS)
+    settle_garbage_collector()
+
+
+def settle_garbage_collector() -> None:
+    """Call it once the imports are done."""
     gc.freeze()
+    # At the default of 700, looking for cycles takes much of the time of reading a big backlog.
+    gc.set_threshold(20_000)
     gc.enable()

@@ -8,9 +8,9 @@ from backlog import archive, editing
 from backlog.changes import ItemChanges
 from backlog.importing import Source, import_items, read_issues
 from backlog.items import DEFAULT_PRIORITY
+from backlog.store import Store
 from backlog.uploads import read_upload
 from backlog.web.forms import EditForm, ImportForm, ItemForm
-from backlog.web.reading import current_backlog
 from projects.text import count, listing
 from projects.web.forms import words
 from projects.web.pages import Place, action, notify, page, show
@@ -26,7 +26,7 @@ def add(request: HttpRequest, place: Place) -> HttpResponse:
 
 @page
 def edit(request: HttpRequest, place: Place, item_id: str) -> HttpResponse:
-    backlog = current_backlog(place.layout)
+    backlog = Store(place.layout).read()
     item, revision = backlog.get(item_id), editing.revision(backlog.stored_item(item_id))
     form = EditForm.of(request, item=item, revision=revision)
     if form.submit(

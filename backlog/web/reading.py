@@ -2,22 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from functools import lru_cache
 
 from backlog.document import Backlog
 from backlog.items import Item
-from backlog.store import Store
-from projects.layout import Layout
-
-
-def current_backlog(layout: Layout) -> Backlog:
-    return _store(layout).read()
-
-
-@lru_cache(maxsize=4)
-def _store(layout: Layout) -> Store:
-    """A store that is kept parses its file again only when that has changed."""
-    return Store(layout)
 
 
 def matching(items: Sequence[Item], text: str, kind: str, priority: str) -> list[Item]:

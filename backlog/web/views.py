@@ -8,9 +8,10 @@ from backlog import archive
 from backlog.document import Backlog
 from backlog.items import ITEM_TYPES, STATUSES, Item
 from backlog.selection import id_order
+from backlog.store import Store
 from backlog.web.forms import PRIORITIES
 from backlog.web.graph import draw
-from backlog.web.reading import awaited, current_backlog, matching, status_counts
+from backlog.web.reading import awaited, matching, status_counts
 from projects.web.pages import Place, ordered, page, paged, show
 
 _CARDS_PER_COLUMN = 25
@@ -71,7 +72,7 @@ def archived(request: HttpRequest, place: Place) -> HttpResponse:
 
 
 def _filtered(request: HttpRequest, place: Place) -> tuple[Backlog, list[Item], dict[str, Any]]:
-    backlog = current_backlog(place.layout)
+    backlog = Store(place.layout).read()
     items = matching(backlog.items, *(request.GET.get(k, "") for k in ("q", "type", "priority")))
     context = {
         "total": len(backlog.items),

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 
 from backlog.archive import archived_ids, find_item
 from backlog.selection import ready_items
-from backlog.web.reading import current_backlog
+from backlog.store import Store
 from loops.index import queries, stamps
 from loops.index.models import Project
 from loops.records.runs import Attempt, RunFiles, read_run, total_spending
@@ -70,7 +70,7 @@ def run(request: HttpRequest, place: Place) -> HttpResponse:
 
 @page
 def item(request: HttpRequest, place: Place, item_id: str) -> HttpResponse:
-    backlog, project = current_backlog(place.layout), _project(place)
+    backlog, project = Store(place.layout).read(), _project(place)
     found = backlog.get(item_id) if item_id in backlog else find_item(place.layout, item_id)
     attempts = _attempts(place.layout, item_id, _work_stamp(place, project))
     labelled = [(attempt, outcome_label(attempt, project.status)) for attempt in attempts]
@@ -177,7 +177,7 @@ def _forecast(layout: Layout, workers: int, stamp: str) -> Forecast:
 def _waiting_work(layout: Layout, status: Status) -> dict[str, Any]:
     if status.backlog_error:
         return {}
-    backlog = current_backlog(layout)
+    backlog = Store(layout).read()
     ready = ready_items(backlog.items, archived_ids(layout, backlog))
     return {
         "ready": ready[:_NEXT_SHOWN],

@@ -1,6 +1,5 @@
 """Runs daphne in the main thread and Huey's workers beside it, until a signal comes."""
 
-import gc
 import logging
 import signal
 import threading
@@ -17,6 +16,7 @@ from projects.api.root import current_root
 from projects.cli.output import Output
 from projects.errors import RaufError
 from rauf_site.asgi import application
+from rauf_site.cli import settle_garbage_collector
 from rauf_site.server.announcing import announce, say_stopping
 from rauf_site.server.web_server import WebServer
 
@@ -61,7 +61,7 @@ def serve(launch: Launch, out: Output) -> None:
     signal.signal(signal.SIGHUP, hangup)
     for number in (signal.SIGINT, signal.SIGTERM, LEAVE):
         twisted_loop.add_signal_handler(number, end, number)
-    gc.freeze()
+    settle_garbage_collector()
     web_server.run()
     stopping.set()
     consumer.stop()
