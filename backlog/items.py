@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, get_args
 
 from pydantic import AliasChoices, Field, StringConstraints
 
-from projects.schema import WITHOUT_NUL, AnyCase, Argument, Record
+from projects.schema import VISIBLE, AnyCase, Argument, Record
 
 ItemType = Literal["bug", "bugfix", "refactor", "feature", "chore", "test"]
 Status = Literal["pending", "in_progress", "done", "blocked"]
@@ -30,7 +30,7 @@ _LIKE_A_COMMAND = re.compile(
     r"^[\W\d]*[$\uff04](?:\s+\w|[a-z./])|[`\n]\$\s|^\s*`+[a-z./][^`\s]*\s[^`]*`+\s*$"
 )
 
-ItemId = Annotated[str, StringConstraints(min_length=1, max_length=100, pattern=WITHOUT_NUL)]
+ItemId = Annotated[str, StringConstraints(min_length=1, max_length=100, pattern=VISIBLE)]
 Title = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=1000)]
 LongText = Annotated[str, StringConstraints(max_length=1_000_000)]
 # Stopping at the first bad entry keeps a vast list from becoming as many errors.

@@ -15,6 +15,12 @@ _MAX_PROBLEMS_LISTED = 100
 
 # No argument or environment variable of a program can hold a NUL.
 WITHOUT_NUL = r"^[^\x00]*$"
+# For a name that is printed in commands to be copied, which must be all that they seem.
+VISIBLE = r"^[^\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]*$"
+_FORBIDDEN = {
+    WITHOUT_NUL: "holds a NUL character (\\u0000)",
+    VISIBLE: "holds a line break or a control character",
+}
 # At four bytes a character, this is within the 128 KB that Linux allows one argument.
 Argument = Annotated[str, StringConstraints(max_length=30_000, pattern=WITHOUT_NUL)]
 
@@ -86,8 +92,8 @@ def _complaint(error: ErrorDetails) -> str:
         return f"has more than the limit of {error['ctx']['max_length']:,} entries"
     if error["type"] == "string_too_long":
         return f"has more than the limit of {error['ctx']['max_length']:,} characters"
-    if error["type"] == "string_pattern_mismatch" and error["ctx"]["pattern"] == WITHOUT_NUL:
-        return "holds a NUL character (\\u0000)"
+    if error["type"] == "string_pattern_mismatch" and error["ctx"]["pattern"] in _FORBIDDEN:
+        return _FORBIDDEN[error["ctx"]["pattern"]]
     if error["type"] == "string_unicode":
         return "is not valid UTF-8 text"
     if error["type"] == "missing":

@@ -34,7 +34,7 @@ class _Issue(Foreign):
     status: str = "open"
     priority: Rank = DEFAULT_PRIORITY
     issue_type: str = "task"
-    dependencies: list[_Edge] = Field(default_factory=list)
+    dependencies: list[_Edge] = Field(default_factory=list, fail_fast=True)
     created_at: str = ""
     closed_at: str | None = None
 

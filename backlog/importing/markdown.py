@@ -8,7 +8,10 @@ from textwrap import dedent
 
 from backlog.importing.source import Entry, Source, key_by_title, labelled, run_in_stages
 from backlog.importing.words import type_among
+from projects.errors import Code, RaufError
+from projects.text import head
 
+_MAX_LINES = 100_000
 _BOX = re.compile(r"\[(.?)\](?![(\[])\s*(.*)", re.DOTALL)
 _CRAMPED_BOX = re.compile(r"^([ \t]*[-*+])(?=\[[ xX]?\])", re.MULTILINE)
 _TYPE_TAG = re.compile(r"\[(\w+)\]\s+")
@@ -53,11 +56,17 @@ def boxes_in(text: str) -> list[Box]:
                 boxes.append(Box(found[1], title, tuple(headings.values()), body))
         elif opening.type == "heading_open" and not inside_box:
             headings = {tag: name for tag, name in headings.items() if tag < opening.tag}
-            headings[opening.tag] = inline.content
+            headings[opening.tag] = head(inline.content, 200)  # every task repeats it
     return boxes
 
 
 def read_markdown(text: str, path: Path) -> Source:
+    if max(map(text.count, "\r\n")) > _MAX_LINES:
+        raise RaufError(
+            Code.VALIDATION_ERROR,
+            f"{path} has more than the limit of {_MAX_LINES:,} lines.",
+            "Split the list.",
+        )
     boxes = boxes_in(text)
     if sum(bool(_SPECKIT_TASK.match(box.text)) for box in boxes) * 2 > len(boxes):
         return _read_speckit(boxes, path)

@@ -47,7 +47,7 @@ def read_csv(text: str, path: Path) -> Source:
     delimiter, header_line = _find_header(text, path)
     rows = (row for row in _rows(text, delimiter, path) if row[0] >= header_line)
     _, header = next(rows)
-    columns = _columns(header)
+    used = {position: name for name, at in _columns(header).items() for position in at}
     parsed = []
     for line, cells in rows:
         if any(cells[len(header) :]):
@@ -57,9 +57,12 @@ def read_csv(text: str, path: Path) -> Source:
                 f"Put quotes around text that holds {delimiter!r}.",
             )
         if any(cells) and cells != header:
-            cells += [""] * (len(header) - len(cells))
-            values = {name: "\n".join(cells[n] for n in at).strip() for name, at in columns.items()}
-            parsed.append((line, _Row.checked(values, f"{path}, line {line}")))
+            values: dict[str, list[str]] = {}
+            for position, cell in enumerate(cells):
+                if position in used:
+                    values.setdefault(used[position], []).append(cell)
+            fields = {name: "\n".join(parts).strip() for name, parts in values.items()}
+            parsed.append((line, _Row.checked(fields, f"{path}, line {line}")))
             check_size(len(parsed))
     entries = [_entry(row, line) for line, row in parsed]
     key_by_title(entries)
@@ -67,7 +70,6 @@ def read_csv(text: str, path: Path) -> Source:
     keys |= {entry.key.casefold(): entry.key for entry in entries}
     for entry, (_, row) in zip(entries, parsed, strict=True):
         entry.depends_on = _awaited(row.depends_on, keys)
-    used = {n for at in columns.values() for n in at}
     unused = [heading for n, heading in enumerate(header) if heading and n not in used]
     warnings = [f"These columns are not imported: {listing(unused)}."] if unused else []
     return Source("csv", path.name, entries, warnings)

@@ -16,7 +16,7 @@ from backlog.importing.source import (
     run_in_stages,
 )
 from backlog.importing.words import Criteria, Flag, Foreign, Rank, state_of, type_among
-from backlog.items import DEFAULT_PRIORITY, Delegation, Iterations
+from backlog.items import DEFAULT_PRIORITY, Delegation, Iterations, Texts
 
 
 class _Task(Foreign):
@@ -27,7 +27,7 @@ class _Task(Foreign):
     priority: Rank = DEFAULT_PRIORITY
     status: str = "pending"
     acceptance_criteria: Criteria = Field(default_factory=list)
-    depends_on: list[str] = Field(
+    depends_on: Texts = Field(
         default_factory=list, validation_alias=AliasChoices("dependson", "dependencies")
     )
 
@@ -51,7 +51,7 @@ class _RaufItem(_Task):
     estimated_iterations: Iterations | None = None
     model: str | None = None
     agent_delegation: Delegation | None = None
-    spec_references: list[str] | None = None
+    spec_references: Texts | None = None
     provider: str | None = None
 
 
@@ -75,7 +75,7 @@ def read_rauf(data: Any, path: Path) -> Source:
 
 class _Story(_Task):
     passes: Flag = False
-    labels: list[str] = Field(default_factory=list)
+    labels: Texts = Field(default_factory=list)
     completion_notes: str = ""
 
 
@@ -130,7 +130,7 @@ class _Subtask(_Task):
 
 
 class _MasterTask(_Subtask):
-    subtasks: list[_Subtask] = Field(default_factory=list)
+    subtasks: list[_Subtask] = Field(default_factory=list, fail_fast=True)
 
 
 class _Tag(Foreign):

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, model_validator
 
 from backlog.document import MAX_ITEMS
-from backlog.items import ITEM_TYPES, ItemType
+from backlog.items import ITEM_TYPES, ItemType, Texts
 from projects.errors import Code, RaufError
 from projects.schema import Record
 
@@ -83,7 +83,7 @@ def _flag(value: Any) -> Any:
 
 Rank = Annotated[int, BeforeValidator(_priority)]
 Flag = Annotated[bool, BeforeValidator(_flag)]
-Criteria = Annotated[list[str], BeforeValidator(lambda v: criteria_in(v) if type(v) is str else v)]
+Criteria = Annotated[Texts, BeforeValidator(lambda v: criteria_in(v) if type(v) is str else v)]
 
 
 class Foreign(Record):

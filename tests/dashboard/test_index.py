@@ -84,7 +84,7 @@ def test_a_killed_run_stops_looking_live(site):
 def test_a_broken_project_breaks_no_other_page(site):
     site.project().set_items(item("001", "Sound"))
     site.project("torn").write(".rauf/backlog.json", "{")
-    site.project("odd").set_items(item("s\n/..", status="blocked"), item("\x07", "s"))
+    site.project("odd").set_items(item("s?/..", status="blocked"), item("%", "s"))
     site.project("lost").write(".rauf.json", "[]")
 
     overview = site.text("/")

@@ -1,0 +1,1 @@
+from tests.support.server import shared_server  # noqa: F401
