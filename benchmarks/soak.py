@@ -5,6 +5,7 @@ the first. Every watcher must get every event once, and every item must have one
 """
 
 import asyncio
+import itertools
 import json
 import random
 import statistics
@@ -30,7 +31,8 @@ _MISHAPS = {"fail": 0.08, "mumble": 0.04, "crash": 0.01}
 # A second limit with no success since the first would make the run wait for minutes.
 _ITEMS_BETWEEN_LIMITS = (100, 300)
 _SAMPLE_SECONDS = 0.25
-_REFRESH_SECONDS = 2
+# Not by the clock, or a busy machine would load the pages more often an item.
+_ITEMS_BETWEEN_PAGES = 20
 _RECONNECT_CHANCE = 0.002
 _LONGEST_SECONDS_AN_ITEM = 1
 
@@ -135,7 +137,7 @@ async def _soak(
 ) -> list[_Sample]:
     name, layout = box.repository.name, Layout.of(box.repository)
     tasks = [asyncio.create_task(watcher.watch(server, name)) for watcher in watchers]
-    tasks.append(asyncio.create_task(_keep_pages_open(server, name)))
+    tasks.append(asyncio.create_task(_keep_pages_open(server, name, watchers[0])))
     options = {"parallel": workers, "maxIterations": 3 * items}
     server.http.post(f"/api/projects/{name}/loop/start", json=options).raise_for_status()
     samples: list[_Sample] = []
@@ -156,11 +158,12 @@ async def _soak(
     return samples
 
 
-async def _keep_pages_open(server: Server, project: str) -> None:
-    while True:
+async def _keep_pages_open(server: Server, project: str, watcher: _Watcher) -> None:
+    for due in itertools.count(step=_ITEMS_BETWEEN_PAGES):
+        while watcher.kinds["item_completed"] < due:
+            await asyncio.sleep(_SAMPLE_SECONDS)
         for path in ("/", f"/projects/{project}/"):
             (await asyncio.to_thread(server.http.get, path)).raise_for_status()
-        await asyncio.sleep(_REFRESH_SECONDS)
 
 
 async def _sample(

@@ -24,6 +24,7 @@ class Project(models.Model):
     status_stamp = models.TextField()
     items_stamp = models.TextField()
     runs_stamp = models.TextField()
+    attempts_stamp = models.TextField()
 
     @cached_property
     def status(self) -> Status | None:
@@ -62,6 +63,7 @@ class Run(models.Model):
     duration_ms = models.IntegerField()
     spending_json = models.TextField()
     stamp = models.TextField()
+    has_attempt_rows = models.BooleanField(default=False)
 
     @cached_property
     def spending(self) -> Spending:

@@ -8,6 +8,7 @@ from django.db.models import Case, Q, When
 from loops.index.models import Attempt, Item, Project, Run
 from loops.index.refresh import (
     Indexed,
+    refresh_attempts,
     refresh_items,
     refresh_project,
     refresh_projects,
@@ -63,7 +64,7 @@ def search(root: Path, text: str) -> Matches:
     projects = refresh_projects(root)
     for project in projects:
         refresh_items(project)
-        refresh_runs(project)
+        refresh_attempts(project)
     rows = [project.row for project in projects]
     terms = printable(text).casefold().split()[:_MAX_TERMS] or [""]
     holds_all = Q(*(Q(words__contains=term) for term in terms))

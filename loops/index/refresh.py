@@ -12,8 +12,8 @@ from backlog.items import Item as BacklogItem
 from backlog.store import Store
 from loops.index import stamps
 from loops.index.models import Attempt, Item, Project, Run
-from loops.records.runs import Outcome, read_attempts
-from loops.reports.report import RunListing, list_runs, outcome_label
+from loops.records.runs import AttemptReader, Outcome, RunFiles, read_run, run_ids
+from loops.reports.report import outcome_label, run_listing
 from loops.watching.active import active_loops
 from loops.watching.states import State
 from loops.watching.status import Status, derive_status, is_live
@@ -93,14 +93,33 @@ def refresh_runs(project: Indexed) -> None:
     if row.runs_stamp == stamp:
         return
     with transaction.atomic(), suppress(RaufError, OSError):
+        status = row.status or derive_status(layout)
         present = dict(Run.objects.filter(project=row).values_list("run_id", "stamp"))
-        for listing in list_runs(layout) if layout.runs_dir.exists() else ():
-            own = stamps.digest(stamps.run_stamp(layout, listing.id), listing.to_json())
-            if present.pop(listing.id, None) != own:
-                _store_run(project, listing, own)
-        Run.objects.filter(project=row, run_id__in=present).delete()
+        wanted = {run_id: stamps.run_stamp(layout, run_id) for run_id in run_ids(layout)}
+        if row.newest_run in wanted:
+            wanted[row.newest_run] += stamp  # its row also goes by the status
+        stale = [run_id for run_id, own in present.items() if wanted.get(run_id) != own]
+        Run.objects.filter(project=row, run_id__in=stale).delete()
+        for run_id, own in wanted.items():
+            if present.get(run_id) != own:
+                with suppress(RaufError):  # a run whose record cannot be read is left out
+                    _store_run(project, run_id, status, own)
         row.runs_stamp = stamp
         row.save(update_fields=["runs_stamp"])
+
+
+def refresh_attempts(project: Indexed) -> None:
+    """Apart from the runs, since only the search needs them and a live run's keep changing."""
+    refresh_runs(project)
+    row = project.row
+    if row.attempts_stamp == row.runs_stamp:
+        return
+    with transaction.atomic(), suppress(OSError):
+        runs = Run.objects.filter(project=row, has_attempt_rows=False)
+        Attempt.objects.bulk_create(entry for run in runs for entry in _attempt_rows(project, run))
+        runs.update(has_attempt_rows=True)
+        row.attempts_stamp = row.runs_stamp
+        row.save(update_fields=["attempts_stamp"])
 
 
 @lru_cache(maxsize=1)
@@ -161,15 +180,21 @@ def _item_values(item: BacklogItem) -> tuple[object, ...]:
     return _text(item.id), _text(item.title), item.type, item.priority, *status_span(item), words
 
 
-def _store_run(project: Indexed, listing: RunListing, stamp: str) -> None:
-    attempts = read_attempts(project.layout, listing.id)
+@lru_cache(maxsize=4)
+def _reader(layout: Layout, run_id: str) -> AttemptReader:
+    return AttemptReader(RunFiles.of(layout, run_id).attempts)
+
+
+def _store_run(project: Indexed, run_id: str, status: Status, stamp: str) -> None:
+    layout = project.layout
+    attempts = _reader(layout, run_id).read()
+    listing = run_listing(layout, read_run(layout, run_id), attempts, status)
     firsts = {
         a.item_id: a.outcome for a in reversed(attempts) if a.item_id and a.outcome in _JUDGED
     }
-    Run.objects.filter(project=project.row, run_id=listing.id).delete()
-    run = Run.objects.create(
+    Run.objects.create(
         project=project.row,
-        run_id=listing.id,
+        run_id=run_id,
         started_at=_text(listing.started_at),
         state=listing.state,
         landed=listing.landed,
@@ -180,7 +205,10 @@ def _store_run(project: Indexed, listing: RunListing, stamp: str) -> None:
         spending_json=listing.spending.model_dump_json(),
         stamp=stamp,
     )
-    Attempt.objects.bulk_create(
+
+
+def _attempt_rows(project: Indexed, run: Run) -> list[Attempt]:
+    return [
         Attempt(
             run=run,
             item_id=_text(attempt.item_id),
@@ -190,9 +218,9 @@ def _store_run(project: Indexed, listing: RunListing, stamp: str) -> None:
             said=head(_text(attempt.reason or attempt.summary or ""), 300),
             words=_words(attempt.reason, attempt.summary, attempt.commit),
         )
-        for attempt in attempts
+        for attempt in _reader(project.layout, run.run_id).read()
         if attempt.item_id
-    )
+    ]
 
 
 def _words(*texts: str | None) -> str:

@@ -147,21 +147,23 @@ def list_runs(layout: Layout) -> list[RunListing]:
             run = read_run(layout, run_id)
         except RaufError:
             continue
-        attempts = read_attempts(layout, run_id)
-        outcomes = [*{a.item_id: a.outcome for a in attempts if a.item_id}.values()]
-        landed = outcomes.count(Outcome.LANDED)
-        listings.append(
-            RunListing(
-                id=run.id,
-                started_at=run.started_at,
-                state=_ending(run, status)[0],
-                landed=landed,
-                not_landed=len(outcomes) - landed,
-                duration_ms=_duration_ms(layout, run, _is_going(run, status)),
-                spending=_spending(run, attempts, status),
-            )
-        )
+        listings.append(run_listing(layout, run, read_attempts(layout, run_id), status))
     return listings
+
+
+def run_listing(layout: Layout, run: Run, attempts: list[Attempt], status: Status) -> RunListing:
+    """`status` matters only to a run without a result."""
+    outcomes = [*{a.item_id: a.outcome for a in attempts if a.item_id}.values()]
+    landed = outcomes.count(Outcome.LANDED)
+    return RunListing(
+        id=run.id,
+        started_at=run.started_at,
+        state=_ending(run, status)[0],
+        landed=landed,
+        not_landed=len(outcomes) - landed,
+        duration_ms=_duration_ms(layout, run, _is_going(run, status)),
+        spending=_spending(run, attempts, status),
+    )
 
 
 def outcome_label(attempt: Attempt, status: Status | None = None) -> str:
