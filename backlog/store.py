@@ -5,7 +5,7 @@ accepted. Every edit first settles the file against that copy.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from backlog.document import Backlog
 from backlog.guard import accept_edits
@@ -23,6 +23,7 @@ class Store:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.guard = layout.private_dir / "backlog.json"
+        self._first = layout.private_dir / "backlog-first.json"
         self._warnings = layout.private_dir / "backlog-warnings.txt"
         self._cache: tuple[bytes, Backlog] | None = None
 
@@ -53,7 +54,9 @@ class Store:
         """Start guarding the file."""
         with self.lock():
             if not self.guard.exists():
-                write_atomic(self.guard, read_bytes(self.layout.backlog))
+                data = read_bytes(self.layout.backlog)
+                write_atomic(self._first, data, sync=False)
+                write_atomic(self.guard, data)
 
     def settle(self) -> list[str]:
         """Undo the direct edits that may not stand. Returns the warnings since the last call."""
@@ -71,6 +74,7 @@ class Store:
         warnings = self.settle()
         with self.lock():
             self.guard.unlink(missing_ok=True)
+            self._first.unlink(missing_ok=True)
         return warnings
 
     def _load(self) -> tuple[Backlog, bytes | None, str]:
@@ -87,6 +91,10 @@ class Store:
             return accepted, None, "deleted"
         if found == trusted:
             return accepted, found, ""
+        with suppress(FileNotFoundError):
+            # As after `git checkout .`: its old wording and deleted items are no new edits.
+            if found == self._first.read_bytes():
+                return accepted, found, "reverted"
         try:
             edited = Backlog.parse(found, self.layout.backlog)
             has_new = any(item.id not in accepted for item in edited.items)

@@ -122,7 +122,7 @@ def _backlog(layout: Layout) -> _Result:
 
 
 def _agents(layout: Layout, backlog: Finding) -> _Result:
-    env = user_environment(layout.repository or layout.project)
+    env = user_environment(layout.top)
     roster = Roster(RunOptions(), read_marker(layout.project).options, env, layout.project)
     items = [] if backlog.status == "error" else Store(layout).read().items
     named = [item.provider for item in items if item.status in ("pending", "in_progress")]

@@ -18,7 +18,7 @@ from projects.run_lock import run_lock
 @contextmanager
 def trial(layout: Layout) -> Iterator[Callable[[str, str], Finished]]:
     """Hold the tree as a run would, and yield a function of a command and its item's id."""
-    env = user_environment(layout.repository or layout.project) | attempt_env(1, None)
+    env = user_environment(layout.top) | attempt_env(1, None)
     stop = Stop()
 
     def must_stop() -> bool:

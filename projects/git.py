@@ -5,7 +5,7 @@ import re
 import shutil
 import signal
 import subprocess
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from projects.environment import user_environment
@@ -13,6 +13,8 @@ from projects.errors import Code, RaufError
 from projects.text import tail
 
 _TIMEOUT_SECONDS = 600
+# Common settings that would change what is parsed, or reach into submodules.
+_PREDICTABLE = ("-c", "log.showSignature=false", "-c", "submodule.recurse=false")
 
 
 class _Process(subprocess.Popen[bytes]):
@@ -49,7 +51,7 @@ class Git:
             complaint = tail(result.stderr.decode(errors="replace").strip(), 1000)
             raise RaufError(
                 Code.GIT_ERROR,
-                f"`git {_verb(arguments)}` failed in {self.folder}: {complaint}",
+                f"`git {verb_of(arguments)}` failed in {self.folder}: {complaint}",
                 "Put that right and try again.",
             )
         return os.fsdecode(result.stdout).removesuffix("\n")
@@ -75,12 +77,15 @@ class Git:
     def is_ancestor(self, older: str, newer: str) -> bool:
         return self.ask("merge-base", "--is-ancestor", older, newer) is not None
 
+    def signs_commits(self) -> bool:
+        return self.ask("config", "--type=bool", "commit.gpgSign") == "true"
+
     def has_identity(self) -> bool:
         return all(self.ask("var", f"GIT_{role}_IDENT") for role in ("AUTHOR", "COMMITTER"))
 
     def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
         return _Process(
-            [self.program, *arguments],
+            [self.program, *_PREDICTABLE, *arguments],
             cwd=self.folder,
             env=self._env,
             stdin=subprocess.PIPE,
@@ -98,11 +103,11 @@ class Git:
                 os.killpg(process.pid, signal.SIGTERM)  # with the filter that it waits for
                 raise RaufError(
                     Code.GIT_ERROR,
-                    f"`git {_verb(arguments)}` took over {_TIMEOUT_SECONDS} s in {self.folder}.",
+                    f"`git {verb_of(arguments)}` took over {_TIMEOUT_SECONDS} s in {self.folder}.",
                     "Run it by hand to see what it waits for.",
                 ) from None
         if process.returncode < 0:  # or `ask` would take it for a no
-            raise RaufError(Code.GIT_ERROR, f"`git {_verb(arguments)}` was killed.", "Try again.")
+            raise RaufError(Code.GIT_ERROR, f"`git {verb_of(arguments)}` was killed.", "Try again.")
         return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
 
 
@@ -111,5 +116,5 @@ def split_paths(output: str) -> list[str]:
     return output.split("\0")[:-1]
 
 
-def _verb(arguments: tuple[str, ...]) -> str:
-    return next(word for word in arguments if re.fullmatch(r"[a-z][a-z-]*", word))
+def verb_of(arguments: Sequence[str]) -> str:
+    return next((word for word in arguments if re.fullmatch(r"[a-z][a-z-]*", word)), "")

@@ -26,16 +26,16 @@ def release(layout: Layout) -> None:
     shutil.rmtree(_folder(layout), ignore_errors=True)
 
 
-def undo_edits(layout: Layout) -> list[str]:
-    """Put back each protected file that differs from its copy. Returns a warning for each."""
+def undo_edits(layout: Layout, spare_after: float) -> list[str]:
+    """Put back each file that was changed before that time. Returns a warning for each."""
     warnings = []
     folder = _folder(layout)
     with locked(layout.tree_dir / "guard.lock"):
         for copy in folder.glob("*.copy"):
-            path = (layout.repository or layout.project) / _relative_path(copy)
+            path = layout.top / _relative_path(copy)
             wanted = copy.read_bytes()
             found = path.read_bytes() if path.is_file() else None
-            if found != wanted:
+            if found != wanted and (found is None or path.stat().st_ctime <= spare_after):
                 warnings.append(undone(layout, path, found))
                 write_atomic(path, wanted)
     return warnings
@@ -45,9 +45,14 @@ def undone(layout: Layout, path: Path, found: bytes | None, how: str = "changed"
     """Keep the rejected content of a file, and say where."""
     if found is None:
         return f"{path.name} was deleted during the run and has been put back."
-    kept = layout.private_dir / "undone" / f"{clock.now():%Y%m%d-%H%M%S-%f}-{path.name}"
+    kept = keeping_place(layout, path.name)
     write_atomic(kept, found)
     return f"{path.name} was {how} during the run; that is undone. The edited file is at {kept}."
+
+
+def keeping_place(layout: Layout, name: str) -> Path:
+    """A new path for something that had to make way, and that the user may want."""
+    return layout.private_dir / "undone" / f"{clock.now():%Y%m%d-%H%M%S-%f}-{name}"
 
 
 @contextmanager
@@ -67,7 +72,7 @@ def _folder(layout: Layout) -> Path:
 
 
 def _copy_of(layout: Layout, path: Path) -> Path:
-    relative = path.relative_to(layout.repository or layout.project)
+    relative = path.relative_to(layout.top)
     return _folder(layout) / f"{quote(bytes(relative), safe='')}.copy"
 
 

@@ -76,6 +76,10 @@ class Layout:
         folders = (self.project, *self.project.parents)
         return next((folder for folder in folders if (folder / ".git").exists()), None)
 
+    @property
+    def top(self) -> Path:
+        return self.repository or self.project
+
     @cached_property
     def tree_dir(self) -> Path:
         """rauf's place in the git directory, out of reach of `git clean` and `rm -r .rauf`."""
@@ -86,7 +90,7 @@ class Layout:
     @cached_property
     def private_dir(self) -> Path:
         """This backlog's part of `tree_dir`. Its name survives a move of the repository."""
-        relative = self.state_dir.relative_to(self.repository or self.project)
+        relative = self.state_dir.relative_to(self.top)
         return self.tree_dir / hashlib.sha256(os.fsencode(relative)).hexdigest()[:16]
 
     def instructions(self, name: str) -> Path:

@@ -84,7 +84,7 @@ def conflict(layout: Layout, holder: Holder | None) -> RaufError:
     who = f" (process {holder.pid})" if holder else ""
     return RaufError(
         Code.LOCK_CONFLICT,
-        f"Another run is working in {layout.repository or layout.project}{who}.",
+        f"Another run is working in {layout.top}{who}.",
         "Wait for it, or end it with `rauf loop stop`.",
     )
 

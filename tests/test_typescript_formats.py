@@ -183,8 +183,7 @@ def test_every_file_of_a_nights_work_fits_the_typescript_schemas(rauf, home, mon
     }.items():
         (path,) = home.glob(pattern)
         assert fits(json.loads(path.read_text()), shape), path.read_text()
-    # The reviewer's session has no item, so the TypeScript rauf skips its events.
-    events = [event for event in project.events(*PAYLOADS) if "stage" not in event]
+    events = project.events(*PAYLOADS)
     assert {event["type"] for event in events} == set(PAYLOADS)
     assert [event for event in events if not fits(event, EVENT | PAYLOADS[event["type"]])] == []
     assert not fits(project.items()["002"] | {"notes": None}, ITEM)

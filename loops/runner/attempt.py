@@ -7,6 +7,7 @@ from dataclasses import replace
 from backlog.items import Item
 from loops.records.appending import OutputLog
 from loops.records.runs import Attempt, Outcome
+from loops.runner.checks import check_commands
 from loops.runner.context import Context
 from loops.runner.prompt import Situation, item_prompt
 from loops.runner.roster import Choice
@@ -16,6 +17,7 @@ from loops.verdict import Verdict
 from loops.workspaces.diffs import Diff, write_diff
 from loops.workspaces.tree import Work
 from loops.workspaces.workspace import Landing, Workspace
+from projects.text import listing
 
 _DEFAULT_FILE_THRESHOLD = 300
 _BUILD_OUTPUT_SAMPLE = 5
@@ -32,7 +34,7 @@ def make_attempt(
     situation: Situation,
 ) -> tuple[Verdict, bool]:
     """The verdict, and whether the tree holds edits. Fills in `attempt` as it goes."""
-    commands = list(dict.fromkeys([*run.verify, *item.commands]))
+    commands = check_commands(run.marker, item)
     prompt = item_prompt(run.layout, run.store.read(), item, commands, situation)
     session, verdict = run_session(run, workspace, attempt, choice, prompt)
     attempt.summary = session.signal.summary or None
@@ -50,6 +52,10 @@ def make_attempt(
         # Not raised, or an item that has landed would be taken for one that has not.
         run.stop.halt(failure)
     diff = Diff() if failure else recording.result()
+    if left_out := sorted(workspace.tree.untracked.left_out):
+        attempt.flags.append(
+            f"was checked with files that its commit lacks: {listing(left_out, 5)}"
+        )
     if verdict.outcome == Outcome.LANDED:
         _warn_of_bulk(run, item, verdict, diff)
     elif verdict.outcome == Outcome.CHECKS_FAILED and not work.paths:

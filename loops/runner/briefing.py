@@ -4,7 +4,6 @@ from loops.records.wording import local_time
 from loops.runner.context import Context
 from loops.runner.plan_usage import window_name
 from loops.runner.preflight import Start
-from loops.workspaces.own_files import OwnFiles
 from projects import clock
 from projects.text import count, duration, listing
 
@@ -67,8 +66,7 @@ def _tree(run: Context, start: Start) -> list[tuple[str, str]]:
     if run.options.isolated:
         where = f"{count(run.options.parallel, 'worktree')}; you can keep working in the checkout"
         return [("Works in", where), ("Set-up", run.marker.options.setup_command or "")]
-    own = OwnFiles.of(run.layout)
-    untracked = [p for p in start.scan.untracked if p not in own and p not in start.own_changes]
+    untracked = start.users_untracked
     return [
         ("Works in", "your checkout; an edit of yours lands, or is saved, with the running item"),
         ("Untracked", f"never committed: {listing(untracked, 5)}" if untracked else ""),

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from typing import Any
 
+from backlog.items import Item
 from loops.processes.supervisor import Command
 from loops.records.appending import OutputLog
 from loops.records.runs import CheckResult, Outcome
@@ -13,9 +14,15 @@ from loops.runner.excerpts import Excerpts
 from loops.verdict import Verdict
 from loops.workspaces.hooked import StoppedError
 from loops.workspaces.workspace import Workspace
+from projects.marker import Marker
 from projects.text import duration, one_line, printable
 
 _FAILURE_TAIL_BYTES = 4000
+
+
+def check_commands(marker: Marker, item: Item | None = None) -> list[str]:
+    commands = [marker.profile.verify.strip(), *(item.commands if item else ())]
+    return list(dict.fromkeys(filter(None, commands)))
 
 
 @dataclass

@@ -27,7 +27,7 @@ def close_run(run: Context, ending: Ending, review: Review, pull_request: str | 
     elif is_stopped and stop.signal:
         item_id = min(run.interrupted, default=None)
         state.interrupted = Interruption(signal=stop.signal, item_id=item_id, at=clock.stamp())
-        recorder.emit("loop_interrupted", signal=stop.signal, itemId=item_id)
+        recorder.emit("loop_interrupted", signal=stop.signal, itemId=item_id or "")
     elif is_stopped:
         recorder.emit("loop_cancelled")
     elif stop.question:

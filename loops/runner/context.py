@@ -15,12 +15,12 @@ from loops.options import RunOptions
 from loops.records.appending import OutputLog
 from loops.records.runs import Attempt
 from loops.runner.budget import Budget
-from loops.runner.checks import Checks
+from loops.runner.checks import Checks, check_commands
+from loops.runner.guards import Guards
 from loops.runner.recorder import Recorder
 from loops.runner.roster import Choice, Roster
 from loops.runner.stopping import Stop
 from loops.verdict import Verdict
-from loops.workspaces.shelter import Shelter
 from loops.workspaces.workspace import Workspace
 from projects import clock
 from projects.layout import Layout
@@ -46,12 +46,11 @@ class Context:
     options: RunOptions
     # As it stood when the run began.
     marker: Marker
-    store: Store
+    guards: Guards
     recorder: Recorder
     roster: Roster
     budget: Budget
     stop: Stop
-    shelter: Shelter
     # How the checks failed before any work, until an item turns them green.
     red_baseline: Verdict | None = None
     # Items whose work was cut short, which go first.
@@ -62,8 +61,12 @@ class Context:
     _check_turn: threading.Lock = field(default_factory=threading.Lock)
 
     @property
+    def store(self) -> Store:
+        return self.guards.store
+
+    @property
     def verify(self) -> list[str]:
-        return [self.marker.profile.verify] if self.marker.profile.verify.strip() else []
+        return check_commands(self.marker)
 
     @property
     def session_seconds(self) -> float:

@@ -21,7 +21,7 @@ def workspaces(run: Context, outfitter: Outfitter, checkout: Checkout) -> list[W
     git = checkout.tree.git
     project = run.marker.options
     shared = Shared(
-        Branch(outfitter.journal.header.branch, git, checkout.tree.names),
+        Branch(outfitter.journal.header.branch, checkout.tree),
         MergeQueue(lambda queue: run.recorder.update(queue=queue)),
         Hooks.of(git),
         project.setup_command,
@@ -47,6 +47,7 @@ def check_baseline(run: Context, workspace: Workspace) -> None:
     with OutputLog(run.recorder.files.attempt("_baseline").checks) as log:
         run.red_baseline = run.checks(run.verify, workspace, log, "Baseline").run()
     workspace.tidy(run.ref_name("_baseline"))
+    run.guards.shelter.excuse_edits()
     if run.red_baseline:
         run.recorder.warn(
             f"The checks fail before any work: {run.red_baseline.reason} The first item gets a "

@@ -28,7 +28,9 @@ _RECENT_TOOLS = 10
 class Monitor:
     def __init__(self, run: Context, attempt: Attempt, agent: Agent) -> None:
         self._run, self._attempt, self._agent = run, attempt, agent
-        subject = {"itemId": attempt.item_id} if attempt.item_id else {"stage": "Review"}
+        subject = (
+            {"itemId": attempt.item_id} if attempt.item_id else {"itemId": "", "stage": "Review"}
+        )
         self.emit = partial(run.recorder.emit, worker=attempt.worker, **subject)
         self.cut: Cut | None = None
         self.usage = Usage()

@@ -1,7 +1,7 @@
 """The commits of rauf's own files at the start and at the end of a run."""
 
 from loops.runner.context import Context
-from loops.workspaces.bookkeeping import commit_own, own_changes
+from loops.workspaces.bookkeeping import commit_elsewhere, commit_own, own_changes
 from loops.workspaces.checkout import Checkout
 from loops.workspaces.hooked import StoppedError
 from projects.errors import RaufError
@@ -13,8 +13,9 @@ def commit_at_start(run: Context, checkout: Checkout) -> None:
     name = one_line(run.store.read().stored.get("project") or run.layout.project.name, 60)
     if left := _commit(run, checkout, f"[rauf] backlog: seed {name}"):
         # Or rauf's blocks in CLAUDE.md and the like would be taken for an item's work.
-        tree.own.files.update(left)
-        checkout.journal.update_header(uncommitted_own=left)
+        digests = {path: tree.own.digest(path) for path in left if path not in tree.own}
+        tree.own.uncommitted.update(digests)
+        checkout.journal.update_header(uncommitted_own=digests)
     if tree.last_scan.head is None and tree.git.commit_of("HEAD") is None:
         root = tree.git("commit-tree", tree.git("mktree"), text="[rauf] backlog: start")
         tree.git("update-ref", "HEAD", root)
@@ -35,7 +36,15 @@ def _commit(run: Context, checkout: Checkout, subject: str) -> list[str]:
     tree = checkout.tree
     tree.unlock_index()
     scan = tree.scan()
-    paths = own_changes(tree.git, tree.own, scan) if scan.branch == tree.branch else []
+    paths = own_changes(tree.git, tree.own, scan)
+    if paths and tree.branch and scan.branch != tree.branch:
+        # Or the branch would have the items' commits, and a backlog that wants them done again.
+        is_recorded = commit_elsewhere(checkout.hooked, tree.branch, paths, subject)
+        run.recorder.warn(
+            f"The checkout has left {tree.branch}, so rauf's changes to {listing(paths, 5)} are "
+            f"uncommitted here{', and committed there' if is_recorded else ''}."
+        )
+        return []
     if paths and (said := commit_own(checkout.hooked, paths, subject)):
         run.recorder.warn(
             f"A commit hook refused rauf's own changes to {listing(paths, 5)}, so they stay "

@@ -43,9 +43,8 @@ class Start:
     roster: Roster
     scan: Scan
     branch: str
-    # Uncommitted changes that are rauf's to commit, and those that are the user's.
-    own_changes: list[str]
     users_changes: list[str]
+    users_untracked: list[str]
 
 
 def check_start(layout: Layout, options: RunOptions) -> None:
@@ -78,6 +77,11 @@ def examine(layout: Layout, options: RunOptions, git: Git) -> Start:
     _check_backlog(layout, backlog)
     if options.until and moment_after(clock.now(), options.until) <= clock.now():
         raise _refusal(f"--until {options.until} is not in the future.", "Give a later time.")
+    for path in (layout.state_dir, layout.backlog, layout.progress):
+        if path.is_symlink():
+            raise _refusal(
+                f"{path} is a symlink, which rauf cannot guard.", "Put the real one there."
+            )
     own = OwnFiles.of(layout)
     scan = scan_tree(git)
     branch = _branch(git, scan, options)
@@ -96,7 +100,8 @@ def examine(layout: Layout, options: RunOptions, git: Git) -> Start:
         roster.enlist(agent_id)
     if options.pr:
         check_target(git, branch, scan.branch if options.create_branch else None)
-    return Start(marker, roster, scan, branch, rauf_changes, users)
+    untracked = [path for path in scan.untracked if path not in own and path not in rauf_changes]
+    return Start(marker, roster, scan, branch, users, untracked)
 
 
 def new_budget(options: RunOptions, marker: Marker, backlog: Backlog) -> Budget:
@@ -111,9 +116,16 @@ def new_budget(options: RunOptions, marker: Marker, backlog: Backlog) -> Budget:
     return Budget(options, max_iterations, until)
 
 
+def refuse_unfinished_operation(git: Git, begun_after: float = 0) -> None:
+    for name, operation in _UNFINISHED.items():
+        sign = git_dir(git.folder) / name
+        if sign.exists() and sign.stat().st_ctime > begun_after:
+            raise _refusal(f"A {operation} is unfinished.", "Finish it or abort it first.")
+
+
 def check_signing(git: Git, seconds: float = _SIGNING_SECONDS) -> None:
     """Sign a throw-away commit, so that a missing or prompting signer costs no work."""
-    if git.ask("config", "--type=bool", "commit.gpgSign") != "true":
+    if not git.signs_commits():
         return
     argv = [git.program, "commit-tree", "-S", "-m", "Signing test", git("mktree")]
     signing = run_once(Command(argv, git.env, git.folder), min(seconds, _SIGNING_SECONDS))
@@ -136,9 +148,7 @@ def _check_backlog(layout: Layout, backlog: Backlog) -> None:
 
 
 def _branch(git: Git, scan: Scan, options: RunOptions) -> str:
-    for sign, operation in _UNFINISHED.items():
-        if (git_dir(git.folder) / sign).exists():
-            raise _refusal(f"A {operation} is unfinished.", "Finish it or abort it first.")
+    refuse_unfinished_operation(git)
     name = options.create_branch
     if name is None:
         if scan.branch is None:

@@ -12,7 +12,7 @@ from backlog.store import Store
 from loops.options import RunOptions
 from loops.records.runs import read_run, run_ids
 from loops.runner.preflight import usable_git
-from loops.runner.recovery import Recovery, recover
+from loops.runner.recovery import recover
 from loops.runner.stalled import is_clean, settle_stalled
 from projects.errors import RaufError
 from projects.git import Git
@@ -87,13 +87,6 @@ def reset_loop(layout: Layout) -> Reconciled:
     return reconciled
 
 
-def put_right(layout: Layout, git: Git) -> Recovery:
-    """What every run does first, with the lock held."""
-    recovery = recover(layout)
-    settle_stalled(layout, git, recovery)
-    return recovery
-
-
 def apply_resumption(layout: Layout, resumption: Resumption) -> list[str]:
     """Returns the ids of the blocked items that are pending again."""
     requeued = [answer(layout, item_id, text).id for item_id, text in resumption.answers]
@@ -109,7 +102,8 @@ def apply_resumption(layout: Layout, resumption: Resumption) -> list[str]:
 
 
 def _reconcile(layout: Layout, git: Git, resumption: Resumption) -> Reconciled:
-    recovery = put_right(layout, git)
+    recovery = recover(layout)
+    settle_stalled(layout, git, recovery)
     requeued = apply_resumption(layout, resumption)
     items = Store(layout).read().items
     return Reconciled(

@@ -83,11 +83,11 @@ def review_once(run: Context, workspace: Workspace, review: Review, choice: Choi
     if review.last_failure:
         prompt += f"\n\nThe last review could not be used. {review.last_failure}\n"
     attempt = run.new_attempt(None, review.failures + 1, workspace.worker, choice)
+    workspace.claim("", attempt.name)
     try:
         session, verdict = run_session(run, workspace, attempt, choice, prompt)
     finally:
-        if ref := workspace.set_aside(run.ref_name(attempt.name), "Changed by the reviewer"):
-            run.recorder.warn(f"The reviewer changed files; the changes were moved to {ref}.")
+        undo_reviewers_edits(workspace, run.ref_name(attempt.name))
         workspace.release()
     if verdict is None or session.signal.kind == "review":
         verdict = _file_findings(run, review, session.signal, attempt)
@@ -97,11 +97,16 @@ def review_once(run: Context, workspace: Workspace, review: Review, choice: Choi
         run.recorder.emit(
             "review_completed", itemsCreated=review.items_created, summary=review.summary
         )
-    elif verdict.outcome not in (*NO_FAULT_OF_THE_ITEM, Outcome.OVER_BUDGET):
+    elif verdict.outcome not in NO_FAULT_OF_THE_ITEM and not run.budget.overdrawn():
         review.failures, review.last_failure = review.failures + 1, verdict.reason
         if verdict.outcome != Outcome.NO_SIGNAL or review.failures >= run.options.max_retries:
             review.has_failed = True
             run.recorder.emit("review_failed", reason=verdict.reason)
+
+
+def undo_reviewers_edits(workspace: Workspace, name: str) -> None:
+    if ref := workspace.set_aside(name, "Changed during the review"):
+        workspace.tree.warn(f"The reviewer changed files; the changes were moved to {ref}.")
 
 
 def _still_known(run: Context, ids: Sequence[str]) -> list[Item]:

@@ -41,7 +41,8 @@ class Roster:
         self._options, self._project, self._env, self._folder = options, project, env, folder
         self._config = read_config()
         self.main = main_agent(options.provider, project, self._config)
-        self.model = options.model or project.model
+        is_projects_agent = self.main == main_agent(None, project, self._config)
+        self.model = options.model or (project.model if is_projects_agent else None)
         self.emit: Callable[..., None] = lambda *_, **__: None
         self._members: dict[str, _Member] = {}
         self._asks_for_usage = options.usage_api

@@ -21,22 +21,23 @@ from loops.runner.context import Context
 from loops.runner.delivery import deliver
 from loops.runner.dispatcher import Dispatcher
 from loops.runner.ending import Ending, told_to_end
+from loops.runner.guards import Guards
 from loops.runner.own_commits import commit_at_end, commit_at_start
 from loops.runner.preflight import Start
 from loops.runner.recorder import Recorder
-from loops.runner.recovery import Recovery, open_shelter, release_guards
-from loops.runner.resuming import Resumption, apply_resumption, put_right
+from loops.runner.recovery import Recovery, recover
+from loops.runner.resuming import Resumption, apply_resumption
 from loops.runner.review import Review, items_to_review
+from loops.runner.stalled import settle_stalled
 from loops.runner.stopping import Stop
 from loops.watching.status import read_state
 from loops.workspaces.checkout import Checkout
 from loops.workspaces.hooked import StoppedError
 from loops.workspaces.outfitter import DEFAULT_COMMIT_MINUTES, Outfitter, new_journal
-from loops.workspaces.own_files import OwnFiles
 from loops.workspaces.tree import NO_HOOKS
 from loops.workspaces.withheld import is_secret
-from projects import clock, guard
-from projects.git import Git
+from projects import clock
+from projects.git import Git, split_paths
 from projects.layout import Layout
 from projects.run_lock import run_lock
 
@@ -58,12 +59,14 @@ def execute(
     git = preflight.usable_git(layout)
     with Notifier(layout) as notifier, run_lock(layout):
         layout.cancel.unlink(missing_ok=True)
-        recovery = put_right(layout, git)
-        if job.resumption:
-            apply_resumption(layout, job.resumption)
+        recovery = recover(layout)
         start = preflight.examine(layout, options, git)
         commit_seconds = (start.marker.options.commit_timeout or DEFAULT_COMMIT_MINUTES) * 60
         preflight.check_signing(git, commit_seconds)
+        # Only now, so that a refused start leaves the items as they are.
+        settle_stalled(layout, git, recovery)
+        if job.resumption:
+            apply_resumption(layout, job.resumption)
         run = _new_context(layout, options, start, git, [*watchers, notifier], job)
         with run.stop.on_signals(), closing(run.recorder):
             result = _carry_out(run, start, recovery, commit_seconds, job)
@@ -79,8 +82,13 @@ def _new_context(
     watchers: Sequence[Watcher],
     job: Job,
 ) -> Context:
-    store, project, roster = Store(layout), start.marker.options, start.roster
+    guards = Guards.of(layout)
+    store, project, roster = guards.store, start.marker.options, start.roster
     review_ids, is_review_pending = _review_due(layout, store, options, job)
+    # The items that a resumption has requeued may need agents that nothing else did.
+    waiting = (item for item in store.read().items if item.status == "pending")
+    for agent_id in {item.provider or roster.main for item in waiting}:
+        roster.enlist(agent_id)
     if is_review_pending:
         roster.enlist(roster.main)
     if options.create_branch:
@@ -124,8 +132,7 @@ def _new_context(
     )
     recorder = Recorder(layout, record, state, watchers)
     roster.emit = recorder.emit
-    shelter = open_shelter(layout)
-    return Context(layout, options, start.marker, store, recorder, roster, budget, Stop(), shelter)
+    return Context(layout, options, start.marker, guards, recorder, roster, budget, Stop())
 
 
 def _review_due(
@@ -157,7 +164,7 @@ def _carry_out(
         try:
             # With an entry still open, the guards and the journal stay for the next run.
             if not journal.open_entries:
-                for warning in release_guards(layout, run.store, run.shelter):
+                for warning in (*run.guards.settle(), *run.guards.release()):
                     recorder.warn(warning)
                 commit_at_end(run, checkout)
                 journal.remove()
@@ -173,8 +180,11 @@ def _work(
 ) -> Ending:
     try:
         commit_at_start(run, checkout)
-        _protect(run, start, parts.own)
-        if run.options.force and not run.options.isolated:
+        in_checkout = not run.options.isolated
+        run.guards.protect(
+            in_checkout, _unheld_by_git(start, checkout.tree.git) if in_checkout else []
+        )
+        if run.options.force and in_checkout:
             checkout.tree.forced = set(start.users_changes)
         dispatcher = Dispatcher(run, crew.workspaces(run, parts, checkout), review)
     except StoppedError:
@@ -189,17 +199,14 @@ def _work(
     return ending
 
 
-def _protect(run: Context, start: Start, own: OwnFiles) -> None:
-    layout = run.layout
-    run.store.protect()
-    if run.options.isolated:
-        return  # agents work elsewhere, so an edit in the checkout is the user's
-    instructions = [layout.instructions(name) for name in ("RAUF.md", "REVIEW.md")]
-    guard.protect(layout, [layout.marker, *instructions])
-    top = layout.repository or layout.project
-    secrets = [p for p in start.scan.ignored if not p.endswith("/") and is_secret(top / p)]
-    users = [p for p in start.scan.untracked if p not in own and p not in start.own_changes]
-    run.shelter.take_in([*secrets, *users])
+def _unheld_by_git(start: Start, git: Git) -> list[str]:
+    """The user's files of which git has no copy, the most precious first."""
+    ignored = (path for path in start.scan.ignored if not path.endswith("/"))
+    # A lower-case tag is assume-unchanged and S is skip-worktree: edits to these go unseen.
+    tagged = split_paths(git("ls-files", "-v", "-z"))
+    hidden = [entry[2:] for entry in tagged if entry[0].islower() or entry[0] == "S"]
+    present = [path for path in hidden if (git.folder / path).exists()]
+    return [*(p for p in ignored if is_secret(git.folder / p)), *present, *start.users_untracked]
 
 
 def _announce(run: Context, recovery: Recovery) -> None:

@@ -16,7 +16,6 @@ from loops.verdict import Verdict
 from loops.workspaces.bookkeeping import restore_deleted
 from loops.workspaces.reflog import LABEL_ENV
 from loops.workspaces.workspace import Workspace
-from projects import guard
 from projects.files import write_atomic
 
 _STDERR_TAIL_BYTES = 4000
@@ -30,12 +29,12 @@ def run_session(
     """The verdict is None if the agent claims to be done."""
     run.recorder.enter(workspace.worker, "agent" if attempt.item_id else "review", attempt)
     run.recorder.flush()
-    workspace.before_session()
+    workspace.before_session(run.guards.notes.settle())
     try:
         session = _run_agent(run, workspace, attempt, choice, defuse(prompt))
     finally:
-        undo_tampering(run, workspace)
-        workspace.after_session()
+        _undo_tampering(run, workspace)
+        run.guards.notes.settle(workspace.after_session())
     verdict = judge(session, run.session_seconds)
     fault = session.reply.fault
     if not verdict or verdict.outcome not in (Outcome.USAGE_LIMITED, Outcome.INFRA_ERROR):
@@ -47,14 +46,16 @@ def run_session(
     return session, verdict
 
 
-def undo_tampering(run: Context, workspace: Workspace) -> None:
+def _undo_tampering(run: Context, workspace: Workspace) -> None:
     recorder = run.recorder
-    warnings = [*guard.undo_edits(run.layout), *run.store.settle()]
+    edited_before = set(run.guards.shelter.edited)
+    warnings = run.guards.settle()
+    workspace.tree.untracked.left_out |= run.guards.shelter.edited - edited_before
     if recorder.restore():
         warnings.append("The records of earlier runs were deleted during this run.")
         if not run.options.isolated:
             restore_deleted(workspace.tree.git, workspace.tree.own)
-    for warning in (*warnings, *run.shelter.inspect()):
+    for warning in warnings:
         recorder.warn(warning)
 
 

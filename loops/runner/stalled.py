@@ -7,11 +7,12 @@ from backlog.items import Item
 from backlog.store import Store
 from loops.options import RunOptions
 from loops.records.appending import OutputLog
-from loops.runner.checks import Checks
+from loops.runner.checks import Checks, check_commands
 from loops.runner.outcomes import done_fields
 from loops.runner.recovery import Recovery
 from loops.runner.saved_work import commit_subject
 from loops.watching.status import read_state
+from loops.workspaces.bookkeeping import own_changes
 from loops.workspaces.outfitter import Outfitter, new_journal
 from loops.workspaces.own_files import OwnFiles
 from loops.workspaces.scan import scan_tree
@@ -41,7 +42,8 @@ def settle_stalled(layout: Layout, git: Git, recovery: Recovery) -> None:
 
 def is_clean(layout: Layout, git: Git) -> bool:
     own = OwnFiles.of(layout)
-    return all(path in own for path in scan_tree(git).changed)
+    scan = scan_tree(git)
+    return not {path for path in scan.changed if path not in own} - {*own_changes(git, own, scan)}
 
 
 def _commits_of_last_run(layout: Layout, git: Git) -> dict[str, str]:
@@ -56,8 +58,7 @@ def _commits_of_last_run(layout: Layout, git: Git) -> dict[str, str]:
 
 def _checks_pass(layout: Layout, git: Git, item: Item, recovery: Recovery) -> bool | None:
     """None if there is no check to run."""
-    verify = read_marker(layout.project).profile.verify.strip()
-    commands = list(filter(None, [verify, *item.commands]))
+    commands = check_commands(read_marker(layout.project), item)
     if not commands:
         return None
     journal = new_journal(layout, "", git.branch() or "", [])

@@ -37,7 +37,7 @@ class LiveView(PlainView):
     def event(self, event: Event) -> None:
         super().event(event)
         if (activity := _activity(event)) is not None:
-            self._activities[event.get("itemId")] = activity
+            self._activities[event.get("itemId") or None] = activity
 
     def state(self, state: LoopState) -> None:
         self._state = state.model_copy(update={"lanes": list(state.lanes or ())})

@@ -82,7 +82,7 @@ def _lines(lane: Lane, events: list[Event]) -> list[Entry]:
     for event in reversed(events):
         if len(lines) == _LINES_PER_LANE or str(event.get("timestamp")) < lane.started_at:
             break
-        if event.get("itemId") == lane.item_id and (line := _line(event)):
+        if (event.get("itemId") or None) == lane.item_id and (line := _line(event)):
             lines.append(line)
     return lines[::-1]
 

@@ -7,11 +7,12 @@ from typing import Any
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
+from backlog import installing
 from backlog.greenfield import init_project
 from loops.web.control import agent_field
 from projects.api.root import current_root
 from projects.errors import RaufError
-from projects.install.installer import Report, install
+from projects.install.installer import Report
 from projects.install.preflight import preflight
 from projects.layout import MARKER_NAME
 from projects.lookup import target_in_root
@@ -68,7 +69,7 @@ class NewProjectForm(_ProjectForm):
 def install_project(request: HttpRequest) -> HttpResponse:
     form, dry_run = InstallForm.of(request), "confirm" not in request.POST
     report = form.submit(
-        lambda typed: install(
+        lambda typed: installing.install_project(
             typed["directory"], commands=form.commands(), agent=typed["agent"], dry_run=dry_run
         )
     )

@@ -4,11 +4,9 @@ import os
 import time
 from dataclasses import dataclass, replace
 
-from loops.workspaces.git_locks import clear_stale_locks
 from loops.workspaces.hooked import HookedGit, StoppedError
-from loops.workspaces.names import Names
+from loops.workspaces.tree import Tree
 from projects.errors import Code, RaufError
-from projects.git import Git
 from projects.layout import git_dir
 
 _FAST_FORWARD = (
@@ -32,11 +30,10 @@ class BranchMovedError(Exception):
 @dataclass(frozen=True)
 class Branch:
     name: str
-    checkout: Git
-    names: Names
+    checkout: Tree
 
     def tip(self) -> str:
-        tip = self.names.resolve(f"refs/heads/{self.name}")
+        tip = self.checkout.names.resolve(f"refs/heads/{self.name}")
         if tip is None:
             raise RaufError(
                 Code.GIT_ERROR,
@@ -48,7 +45,9 @@ class Branch:
     def advance(self, parent: str, commit: str, hooked: HookedGit) -> str | None:
         """Returns git's complaint if the user's uncommitted work is in the way."""
         try:
-            return self._advance(parent, commit, replace(hooked, git=self.checkout, settings=()))
+            return self._advance(
+                parent, commit, replace(hooked, git=self.checkout.git, settings=())
+            )
         except (StoppedError, RaufError):
             # A post-merge hook that is cut short runs when the branch has already moved.
             if self.tip() == commit:
@@ -56,11 +55,10 @@ class Branch:
             raise
 
     def _advance(self, parent: str, commit: str, hooked: HookedGit) -> str | None:
-        git = self.checkout
         complaint = ""
         for tries in range(_TRIES):
             time.sleep(_PAUSE_SECONDS * tries)
-            clear_stale_locks(git.folder, [git_dir(git.folder) / "index.lock"])
+            self.checkout.unlock_index()
             tip = self.tip()
             if tip == commit:
                 return None
@@ -77,5 +75,5 @@ class Branch:
 
     def _is_checked_out(self) -> bool:
         # Landings take turns, so a saved process counts. With reftable, only git knows.
-        head = os.fsdecode((git_dir(self.checkout.folder) / "HEAD").read_bytes())
-        return head == f"ref: refs/heads/{self.name}\n" or self.checkout.branch() == self.name
+        head = os.fsdecode((git_dir(self.checkout.top) / "HEAD").read_bytes())
+        return head == f"ref: refs/heads/{self.name}\n" or self.checkout.git.branch() == self.name

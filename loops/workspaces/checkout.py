@@ -4,12 +4,10 @@ import time
 
 from loops.records.runs import Outcome
 from loops.verdict import Verdict
-from loops.workspaces.notes import added_lines, read_notes
 from loops.workspaces.scan import Scan
 from loops.workspaces.tree import Work
 from loops.workspaces.workspace import Landing, Workspace
 from projects.errors import Code, RaufError
-from projects.files import write_atomic
 from projects.git import split_paths
 from projects.text import listing
 
@@ -19,8 +17,6 @@ _FRESH_SECONDS = 0.1
 
 class Checkout(Workspace):
     _last_scan: tuple[float, Scan] | None = None
-    _notes_at_start: bytes | None = None
-    _notes = b""
 
     def prepare(self) -> None:
         tree = self.tree
@@ -38,20 +34,7 @@ class Checkout(Workspace):
                 "Commit them, then run `rauf resume`. With --isolate you can edit during a run.",
             )
         tree.base = scan.head or ""
-        tree.kept.clear()
-        tree.keep_untracked(scan)
-
-    def before_session(self) -> None:
-        self._notes = read_notes(self.layout.progress)
-        if self._notes_at_start is None:
-            self._notes_at_start = self._notes
-
-    def after_session(self) -> None:
-        # Notes are committed when the run ends, so an agent's `git stash` would take them away.
-        notes, committed = read_notes(self.layout.progress), self._notes_at_start or b""
-        reverted = notes.startswith(committed) and not notes.startswith(self._notes)
-        if reverted or (self._notes and not notes):
-            write_atomic(self.layout.progress, self._notes + added_lines(self._notes, notes))
+        tree.untracked.start_from(scan)
 
     def land(self, work: Work, landing: Landing) -> Verdict:
         """A check or a hook may reformat files. Each gets one more round to settle."""
@@ -121,6 +104,11 @@ class Checkout(Workspace):
         with self.checking():
             said = self.hooked.commit(landing.message)
         scan = tree.last_scan
+        if scan.branch != tree.branch:
+            self.note(in_flux=(work.base, work.tree))
+            self._gather_again()  # raises, unless the switch can be undone
+            self.note(in_flux=None)
+            return self.hook_refusal(landing, "The hook switches to another branch."), False
         if scan.head == tree.base:
             changed = tree.has_drifted(scan) or git("write-tree") != work.tree
             return self.hook_refusal(landing, said or ""), changed
@@ -138,11 +126,11 @@ class Checkout(Workspace):
     def tidy(self, name: str) -> None:
         tree = self.tree
         scan = self._recent_scan()
+        tree.untracked.keep_by_products(scan)
         if tree.forced or not (changed := tree.without_own(scan.changed)):
             self._last_scan = time.monotonic(), scan
             return
         tree.base = scan.head or ""
-        tree.keep_untracked(scan)
         ref = self.set_aside(name, "Changed by a check or a hook")
         self.release()
         tree.warn(f"{listing(changed)} changed outside any item; the changes were moved to {ref}.")

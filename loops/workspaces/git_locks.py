@@ -6,11 +6,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from projects.errors import Code, RaufError
-from projects.git import Git
+from projects.git import Git, verb_of
 from projects.layout import git_dir
 
 _PATIENCE_SECONDS = 10
 _POLL_SECONDS = 0.05
+# rauf and editors keep these open for hours, and none takes a lock.
+_LONG_LIVED_READERS = ("cat-file", "check-attr", "check-ignore", "fsmonitor--daemon", "log", "show")
 
 
 def clear_stale_locks(top: Path, locks: Iterable[Path]) -> list[str]:
@@ -66,6 +68,7 @@ def _git_working_in(top: Path) -> int | None:
 
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            if process.name() == "git" and Path(process.cwd()).is_relative_to(top):
+            is_here = process.name() == "git" and Path(process.cwd()).is_relative_to(top)
+            if is_here and verb_of(process.cmdline()[1:]) not in _LONG_LIVED_READERS:
                 return process.pid
     return None

@@ -23,7 +23,7 @@ _HEARTBEAT_LEAD_SECONDS = 3
 
 
 class Entry(Record):
-    item_id: str | None = None
+    item_id: str | None = Field(None, description="Empty for the review.")
     attempt: str = ""
     worktree: str | None = Field(None, description="None for the checkout.")
     base: str = ""
@@ -44,7 +44,7 @@ class Header(Record):
     branch: str
     started: float
     ignored: list[str] = Field(default_factory=list)
-    uncommitted_own: list[str] = Field(default_factory=list)
+    uncommitted_own: dict[str, str] = Field(default_factory=dict)
 
 
 def journal_path(layout: Layout) -> Path:
@@ -111,7 +111,9 @@ class Journal:
 
     @property
     def open_entries(self) -> dict[int, Entry]:
-        return {worker: entry for worker, entry in self.entries.items() if entry.item_id}
+        return {
+            worker: entry for worker, entry in self.entries.items() if entry.item_id is not None
+        }
 
     def beat(self) -> None:
         ahead = time.time() + _HEARTBEAT_LEAD_SECONDS

@@ -50,9 +50,9 @@ class Outfitter:
     _supervisors: dict[int, Supervisor] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.top = self.layout.repository or self.layout.project
+        self.top = self.layout.top
         self.own = OwnFiles.of(self.layout)
-        self.own.files.update(self.journal.header.uncommitted_own)
+        self.own.uncommitted.update(self.journal.header.uncommitted_own)
         self._trees: list[Tree] = []
         self._env = user_environment(self.top)
 
@@ -67,21 +67,22 @@ class Outfitter:
 
     def checkout(self, worker: int) -> Checkout:
         header = self.journal.header
-        tree = self._tree(self.top, self._env, header.branch)
-        tree.once_ignored, tree.started = tuple(header.ignored), header.started
+        tree = self._tree(self.top, self._env, self.own, header.branch)
+        tree.untracked.once_ignored = tuple(header.ignored)
+        tree.untracked.started = header.started
         hooked = self._hooked(worker, tree.git)
         return Checkout(worker, self.layout, tree, hooked, self.journal, self._env)
 
     def worktree(self, worker: int, top: Path, shared: Shared) -> Worktree:
         env = worktree_environment(self._env, self.top, top, self.own.project)
-        tree = self._tree(top, env, None)
+        tree = self._tree(top, env, OwnFiles.of(self.layout), None)
         # A relative core.hooksPath may name an ignored folder, which only the checkout has.
         hooked = self._hooked(worker, tree.git, "-c", f"core.hooksPath={shared.hooks.folder}")
         return Worktree(worker, self.layout, tree, hooked, self.journal, env, shared)
 
-    def _tree(self, top: Path, env: dict[str, str], branch: str | None) -> Tree:
+    def _tree(self, top: Path, env: dict[str, str], own: OwnFiles, branch: str | None) -> Tree:
         git = Git(top, env | LABEL_ENV | {self.journal.header.tag: HELPER})
-        self._trees.append(Tree(git, self.own, branch, self.warn))
+        self._trees.append(Tree(git, own, branch, self.warn))
         return self._trees[-1]
 
     def _hooked(self, worker: int, git: Git, *settings: str) -> HookedGit:

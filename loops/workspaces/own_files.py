@@ -1,9 +1,11 @@
 """Which paths of a repository are rauf's own, and so never part of an item's commit."""
 
+import hashlib
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from loops.workspaces.notes import read_if_there
 from projects.layout import RUNTIME_NAMES, STATE_DIR_NAME, Layout
 
 
@@ -15,12 +17,16 @@ class OwnFiles:
     backlog: str
     progress: str
     folders: tuple[str, ...]
-    files: set[str] = field(default_factory=set)
+    files: tuple[str, ...]
+    top: Path
+    # Files with a block of rauf's that a hook kept out of git, and their digests. An agent's
+    # edit makes such a file its work.
+    uncommitted: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, layout: Layout) -> "OwnFiles":
         def relative(path: Path) -> str:
-            return path.relative_to(layout.repository or layout.project).as_posix()
+            return path.relative_to(layout.top).as_posix()
 
         folders = (layout.project / STATE_DIR_NAME, layout.state_dir)
         return cls(
@@ -28,11 +34,17 @@ class OwnFiles:
             backlog=relative(layout.backlog),
             progress=relative(layout.progress),
             folders=tuple(f"{relative(folder)}/" for folder in folders),
-            files={relative(layout.marker), relative(layout.backlog)},
+            files=(relative(layout.marker), relative(layout.backlog)),
+            top=layout.top,
         )
 
     def __contains__(self, path: str) -> bool:
+        if path in self.uncommitted:
+            return self.uncommitted[path] == self.digest(path)
         return path in self.files or path.startswith(self.folders) or is_runtime(path)
+
+    def digest(self, path: str) -> str:
+        return hashlib.sha256(read_if_there(self.top / path)).hexdigest()
 
 
 def is_runtime(path: str) -> bool:

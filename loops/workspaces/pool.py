@@ -1,6 +1,7 @@
 """The worktrees of one repository. They outlive a run, so that dependencies and caches do."""
 
 import hashlib
+import json
 import os
 import shutil
 import threading
@@ -13,7 +14,7 @@ from pydantic import Field
 
 from projects.environment import rauf_home
 from projects.errors import RaufError
-from projects.files import read_json, write_json
+from projects.files import write_atomic
 from projects.git import Git
 from projects.layout import git_dir
 from projects.schema import Record
@@ -33,12 +34,13 @@ class Slot:
     top: Path
 
     def read(self) -> Provisioning:
-        with suppress(RaufError):
-            return Provisioning.checked(read_json(self._record), self._record)
+        with suppress(RaufError, FileNotFoundError, ValueError):
+            return Provisioning.checked(json.loads(self._record.read_bytes()), self._record)
         return Provisioning()
 
     def write(self, provisioning: Provisioning) -> None:
-        write_json(self._record, provisioning.to_json(), sync=False)
+        # Unlike rauf's other files, it must hold names that are not valid UTF-8.
+        write_atomic(self._record, json.dumps(provisioning.model_dump()).encode(), sync=False)
 
     def ensure(self, checkout: Git, commit: str) -> None:
         """Make it a worktree of the checkout's repository, if it is not one."""

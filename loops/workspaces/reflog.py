@@ -13,12 +13,20 @@ _COMMIT = f"{LABEL}:"
 _MAX_ENTRIES = 1000
 
 
-def last_outside_commit(git: Git, branch: str, base: str) -> str:
-    """Where someone outside the run last left the branch; `base` if nobody has moved it."""
+def last_outside_commit(git: Git, branch: str, base: str) -> tuple[str, str | None]:
+    """Where someone outside the run last left the branch, or `base` if nobody has moved it.
+
+    Also gives the newest of the agent's commits that this has buried, if any.
+    """
+    outside = None
     for commit, action in _entries(git, f"refs/heads/{branch}"):
-        if commit == base or not action.startswith(LABEL):
-            return commit
-    return base
+        if not action.startswith(LABEL):
+            outside = outside or commit
+        elif outside and commit != base and git.is_ancestor(commit, outside):
+            return outside, commit
+        if commit == base:
+            break
+    return outside or base, None
 
 
 def agent_switched(git: Git) -> bool:

@@ -9,9 +9,10 @@ from loops.workspaces.git_locks import clear_stale_locks
 from loops.workspaces.names import Names
 from loops.workspaces.own_files import OwnFiles
 from loops.workspaces.scan import Scan, scan_tree
-from loops.workspaces.withheld import GENERATED, is_build_output, sort_new_files
+from loops.workspaces.submodules import submodule_obstacle
+from loops.workspaces.untracked import Untracked
 from projects.errors import Code, RaufError
-from projects.git import Git
+from projects.git import Git, split_paths
 from projects.layout import git_dir
 from projects.text import listing
 
@@ -44,27 +45,16 @@ class Tree:
         self.branch = branch
         self.warn = warn
         self.base = ""
-        # Untracked paths that are not the agent's: never committed and never removed.
-        self.kept: set[str] = set()
-        # What was ignored when the run began at `started`. An agent may have changed the rules.
-        self.once_ignored: tuple[str, ...] = ()
-        self.started = 0.0
+        self.untracked = Untracked(self.top, own, warn)
         # Changes from before the run that `--force` gives to the first item.
         self.forced: set[str] = set()
         # Set for good once HEAD is on a history that is not the run's.
         self._strayed: RaufError | None = None
         self.last_scan = Scan()
-        self._known_ignored: set[str] | None = None
-        self._reported: set[str] = set()
 
     def scan(self) -> Scan:
         self.last_scan = scan_tree(self.git)
         return self.last_scan
-
-    def keep_untracked(self, scan: Scan) -> None:
-        found = (*scan.untracked, *scan.littered_submodules)
-        self.kept.update(path for path in found if path not in self.own)
-        self._known_ignored = set(scan.ignored)
 
     def without_own(self, paths: list[str]) -> list[str]:
         return [path for path in paths if path not in self.own]
@@ -86,21 +76,28 @@ class Tree:
         """Stage exactly the work, whatever the agent staged, committed or checked out."""
         self.unlock_index()
         scan = self.scan()
+        untracked_on_purpose = []
         if (scan.head, scan.branch) != (self.base, self.branch) or scan.staged:
             self._reclaim_head(scan)
+            untracked_on_purpose = self._newly_ignored()
             # Rebuilding the index drops files that were added by force.
             self.git("reset", "-q", self.base, "--")
             scan = self.scan()
-        new = self._new_files(scan)
-        self._report_new_ignored(scan)
-        modified, deleted = self.without_own(scan.modified), self.without_own(scan.deleted)
+        new = self.untracked.work(scan)
+        deleted = self.without_own([*scan.deleted, *untracked_on_purpose])
+        modified = [
+            path for path in self.without_own(scan.modified) if path not in untracked_on_purpose
+        ]
         if deleted:
             self.git("update-index", "--force-remove", "-z", "--stdin", paths=deleted)
         if modified or new:
             flags = ("--add", "--remove", "--replace", "-z", "--stdin")
             self.git("update-index", *flags, paths=modified + new)
-        obstacle = self._strayed or self._submodule_obstacle(scan)
-        return Work(self.base, self.git("write-tree"), modified + new + deleted, obstacle)
+        obstacle = self._strayed or submodule_obstacle(self.git, scan, self.untracked.kept)
+        tree = self.git("write-tree")
+        # With converted line endings, `git status` lists files whose content is the same.
+        is_empty = tree == self.names.resolve(f"{self.base}^{{tree}}")
+        return Work(self.base, tree, [] if is_empty else modified + new + deleted, obstacle)
 
     def snapshot(self, work: Work, message: str) -> str:
         """A commit of the work that is on no branch. No hook or signer can stand in its way."""
@@ -116,20 +113,11 @@ class Tree:
         if self._strayed and not reflog.agent_switched(self.git):
             return  # the user has taken the tree over, and the edits in it may be theirs
         if work.paths:
+            self._clear_way(work)
             self.refresh_index()
             self.git("read-tree", "-m", "-u", work.tree, self.base)
         if self._strayed and self.branch:
             self.git.ask(*NO_HOOKS, "checkout", "-q", self.branch, "--")
-
-    def remove_untracked(self) -> None:
-        """For a worktree only. Ignored files, dependencies and caches stay."""
-        scan = self.scan()
-        self._known_ignored = set(scan.ignored)
-        strays = [path for path in scan.untracked if path not in self.kept]
-        removable, _ = sort_new_files(self.top, strays)
-        self.kept.update(set(strays) - set(removable))
-        for path in removable:
-            (self.top / path).unlink()
 
     def carry(self, work: Work, commit: str) -> bool:
         """Move a detached tree to `commit` with the staged work, if they share no file."""
@@ -166,59 +154,51 @@ class Tree:
             else:
                 self.git("update-ref", "--no-deref", "HEAD", "HEAD")
         if self.branch and scan.head != self.base:
-            self.base = reflog.last_outside_commit(self.git, self.branch, self.base)
+            self.base, buried = reflog.last_outside_commit(self.git, self.branch, self.base)
+            if buried:
+                self.warn(
+                    f"The agent's commit {buried[:7]} lies under a commit of yours, so it stays "
+                    "on the branch as it is, unchecked."
+                )
+        if scan.head and scan.head != self.base:
+            self._undo_rewinding(scan)
 
-    def _new_files(self, scan: Scan) -> list[str]:
-        candidates = [
-            path
-            for path in self.without_own(scan.untracked)
-            if path not in self.kept and not self._was_ignored(path)
-        ]
-        wanted, withheld = sort_new_files(self.top, candidates)
-        for path, reason in withheld.items():
-            if reason != GENERATED or not path.endswith(("__pycache__", ".DS_Store")):
-                self._report(path, f"{self.top / path} {reason}, so it is not committed.")
-        return wanted
-
-    def _report_new_ignored(self, scan: Scan) -> None:
-        """The checks could pass on source that a broad rule, such as `lib/`, keeps out of git."""
-        if self._known_ignored is None:
+    def _undo_rewinding(self, scan: Scan) -> None:
+        """After the agent's `git reset --hard HEAD~1`, earlier items would seem to be deleted."""
+        older = self.git.ask("merge-base", self.base, scan.head or "")
+        if older in (None, self.base):
             return
-        new = [p for p in self.without_own(scan.ignored) if p not in self._known_ignored]
-        _, withheld = sort_new_files(self.top, (path.rstrip("/") for path in new))
-        for path in new:
-            if path.rstrip("/") not in withheld and not is_build_output(path):
-                self._report(path, f"{path} is new but ignored by git, so it is not committed.")
+        edited = {*self._changed(older), *scan.untracked}
+        if lost := self.without_own(
+            [p for p in self._changed(older, self.base) if p not in edited]
+        ):
+            from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
+            self.git(
+                "restore",
+                f"--source={self.base}",
+                "--staged",
+                "--worktree",
+                *from_stdin,
+                paths=lost,
+            )
+            self.warn(f"The agent rewound the branch; that is undone for {listing(lost)}.")
 
-    def _was_ignored(self, path: str) -> bool:
-        if not path.startswith(self.once_ignored):
-            return False
-        return path in self.once_ignored or (self.top / path).lstat().st_mtime < self.started
+    def _newly_ignored(self) -> list[str]:
+        """Files taken out of git with `git rm --cached` and an ignore rule, which is work."""
+        removed = self._changed("--cached", "--diff-filter=D", self.base)
+        ignored = ("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--")
+        on_disk = [path for path in removed if (self.top / path).exists()]
+        return sorted(set(on_disk) & set(split_paths(self.git(*ignored)))) if on_disk else []
 
-    def _report(self, path: str, warning: str) -> None:
-        if path not in self._reported:
-            self._reported.add(path)
-            self.warn(warning)
+    def _changed(self, *between: str) -> list[str]:
+        return split_paths(self.git("diff", "-z", "--name-only", "--no-renames", *between, "--"))
 
-    def _submodule_obstacle(self, scan: Scan) -> RaufError | None:
-        littered = (path for path in scan.littered_submodules if path not in self.kept)
-        moved = [path for path in scan.modified if self._has_unpublished_commit(path)]
-        paths = sorted({*scan.edited_submodules, *littered, *moved})
-        if not paths:
-            return None
-        return RaufError(
-            Code.GIT_ERROR,
-            f"There is work inside the submodule {listing([str(self.top / p) for p in paths])}, "
-            "which rauf cannot commit. It is still there.",
-            "Commit and push it there, or undo it, then run `rauf resume`.",
-        )
-
-    def _has_unpublished_commit(self, path: str) -> bool:
-        """A pointer to a commit that no remote has would be broken in every other clone."""
-        folder: Path = self.top / path
-        if not (folder / ".git").exists():
-            return False
-        return bool(self.git.ask("-C", path, "rev-list", "-1", "HEAD", "--not", "--remotes"))
+    def _clear_way(self, work: Work) -> None:
+        """Where the work made a file a folder, what the checks left in it would stop git."""
+        for path in work.paths:
+            folder = self.top / path
+            if folder.is_dir() and not (folder.is_symlink() or (folder / ".git").exists()):
+                self.git("clean", "-fdxq", "--", path)
 
 
 def _switched(top: Path, branch: str | None) -> RaufError:

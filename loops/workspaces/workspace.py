@@ -59,13 +59,6 @@ class Workspace(ABC):
         """Put the work on the branch if it passes. If not, leave it ready for another attempt."""
 
     @abstractmethod
-    def before_session(self) -> None: ...
-
-    @abstractmethod
-    def after_session(self) -> None:
-        """Collect the agent's notes, and undo what it may not do."""
-
-    @abstractmethod
     def set_aside(self, name: str, message: str) -> str | None:
         """Save the work under a ref, if there is any, and be rid of it."""
 
@@ -73,8 +66,18 @@ class Workspace(ABC):
     def tidy(self, name: str) -> None:
         """Deal with what checks or hooks changed in tracked files, outside any item's work."""
 
+    def before_session(self, notes: bytes) -> None:
+        self.tree.untracked.before_session()
+
+    def after_session(self) -> bytes:
+        """Returns the agent's notes, if they are not in the project's own file already."""
+        self.tree.untracked.after_session()
+        self.note()
+        return b""
+
     def claim(self, item_id: str, attempt: str) -> None:
         """From here on a crash leaves the tree's changes to this item."""
+        self.tree.untracked.left_out.clear()
         worktree = None if self.tree.branch else str(self.tree.top)
         self.note(sync=True, item_id=item_id, attempt=attempt, worktree=worktree)
 
@@ -92,6 +95,8 @@ class Workspace(ABC):
 
     def bring_back(self, snapshot: str) -> bool:
         """Put saved work into the clean tree. False if it no longer applies."""
+        if self.tree.forced:
+            return False  # undoing a conflict would take the user's staged edits with it
         in_flux = tuple(self.tree.names.resolve(snapshot + part) for part in ("^", "^{tree}"))
         self.note(sync=True, in_flux=in_flux)
         self.tree.refresh_index()
@@ -113,13 +118,13 @@ class Workspace(ABC):
 
     def end_checking(self) -> None:
         if self.journal.entry(self.worker).checking:
-            self.tree.keep_untracked(self.tree.scan())
+            self.tree.untracked.keep_by_products(self.tree.scan())
             self.note(checking=False)
 
     def note(self, *, sync: bool = False, **changes: object) -> None:
         tree = self.tree
         self.journal.update(
-            self.worker, sync=sync, base=tree.base, kept=sorted(tree.kept), **changes
+            self.worker, sync=sync, base=tree.base, kept=sorted(tree.untracked.kept), **changes
         )
 
     def hook_refusal(self, landing: Landing, said: str) -> Verdict:

@@ -11,7 +11,7 @@ from loops.workspaces.branch import Branch, BranchMovedError
 from loops.workspaces.hooked import HookedGit, Hooks, StoppedError
 from loops.workspaces.journal import Journal
 from loops.workspaces.merge_queue import MergeQueue, Ticket
-from loops.workspaces.notes import added_lines, append_notes, read_notes
+from loops.workspaces.notes import added_lines, read_if_there
 from loops.workspaces.pool import Provisioning, Slot
 from loops.workspaces.tree import NO_HOOKS, Tree, Work
 from loops.workspaces.workspace import Landing, Workspace
@@ -21,7 +21,7 @@ from projects.files import write_atomic
 from projects.layout import Layout
 from projects.text import one_line
 
-HELD_BRANCHES = "refs/heads/rauf"
+HELD_BRANCHES = "refs/heads/rauf-held"
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ class Worktree(Workspace):
         self._slot = Slot(tree.top)
         self._provisioning: Provisioning | None = None
         self._is_untouched = False
+        # Nothing has run here since the untracked files were cleared away.
+        self._is_swept = False
         self._held_ticket: Ticket | None = None
         self._before: dict[Path, bytes] = {}
         self._notes_given = b""
@@ -62,7 +64,7 @@ class Worktree(Workspace):
         if self._is_untouched and tip == self.tree.base:
             return
         if self._provisioning is None:
-            self._slot.ensure(self._shared.branch.checkout, tip)
+            self._slot.ensure(self._shared.branch.checkout.git, tip)
         self._move_to(tip)
         self._require_setup()
         self._is_untouched = True
@@ -71,23 +73,25 @@ class Worktree(Workspace):
         self._is_untouched = False  # all work on an item is noted
         super().note(sync=sync, **changes)
 
-    def before_session(self) -> None:
+    def before_session(self, notes: bytes) -> None:
+        super().before_session(notes)
         self._is_untouched = False
         progress, backlog = self._own_paths()
-        self._before = {path: read_notes(path) for path in (progress, backlog)}
-        self._notes_given = read_notes(self.layout.progress)
-        if self._notes_given != self._before[progress]:
-            write_atomic(progress, self._notes_given, sync=False)
+        self._before = {path: read_if_there(path) for path in (progress, backlog)}
+        self._notes_given = notes
+        if notes != self._before[progress]:
+            write_atomic(progress, notes, sync=False)
 
-    def after_session(self) -> None:
+    def after_session(self) -> bytes:
+        super().after_session()
         progress, backlog = self._own_paths()
-        notes = read_notes(progress)
-        append_notes(self.layout.progress, added_lines(self._notes_given, notes))
+        notes = read_if_there(progress)
         if notes != self._before[progress]:
             write_atomic(progress, self._before[progress], sync=False)
-        if (found := read_notes(backlog)) != self._before[backlog]:
+        if (found := read_if_there(backlog)) != self._before[backlog]:
             write_atomic(backlog, self._before[backlog], sync=False)
             self.tree.warn(guard.undone(self.layout, backlog, found or None))
+        return added_lines(self._notes_given, notes)
 
     def gather(self) -> Work:
         work = super().gather()
@@ -97,7 +101,12 @@ class Worktree(Workspace):
 
     def land(self, work: Work, landing: Landing) -> Verdict:
         self.note(sync=True, in_flux=(work.base, work.tree))
-        verdict = self._go_through_queue(work, landing)
+        verdict = self._go_through_queue(work, landing, may_redo=True)
+        if isinstance(verdict, Work):
+            work = verdict
+            self.note(sync=True, in_flux=(work.base, work.tree))
+            verdict = self._go_through_queue(work, landing, may_redo=False)
+        assert isinstance(verdict, Verdict)
         if verdict.outcome in (Outcome.LANDED, Outcome.HELD):
             return verdict
         if verdict.outcome == Outcome.CHECKS_FAILED and self.tree.base != work.base:
@@ -121,7 +130,8 @@ class Worktree(Workspace):
             self._shared.queue.leave(self._held_ticket)
             self._held_ticket = None
 
-    def _go_through_queue(self, work: Work, landing: Landing) -> Verdict:
+    def _go_through_queue(self, work: Work, landing: Landing, may_redo: bool) -> Verdict | Work:
+        """With `may_redo`, work that the checks have reformatted is returned, to go in anew."""
         queue = self._shared.queue
         # Until the first try the tree is as it was gathered: the work, staged, and no litter.
         is_first_try = True
@@ -132,9 +142,9 @@ class Worktree(Workspace):
                 parent = queue.commit_ahead(ticket) or self._shared.branch.tip()
                 if ticket.is_dropped():
                     continue
-                verdict = self._stack(work, parent, is_first_try)
+                conflict = self._stack(work, parent, is_first_try)
                 is_first_try = False
-                verdict = verdict or self._try_on(parent, ticket, landing)
+                verdict = conflict or self._try_on(parent, ticket, landing, may_redo)
             except BranchMovedError:
                 continue
             finally:
@@ -157,7 +167,9 @@ class Worktree(Workspace):
             return None
         return Verdict(Outcome.CONFLICT, "It conflicts with what landed first.")
 
-    def _try_on(self, parent: str, ticket: Ticket, landing: Landing) -> Verdict | None:
+    def _try_on(
+        self, parent: str, ticket: Ticket, landing: Landing, may_redo: bool
+    ) -> Verdict | Work | None:
         """Commit on `parent`, check and land. None if the ticket was dropped meanwhile."""
         queue = self._shared.queue
         if failure := self._set_up() or self._commit(landing):
@@ -173,6 +185,12 @@ class Worktree(Workspace):
             return None
         if failure:
             return failure
+        scan = self.tree.scan()
+        if may_redo and self.tree.without_own(scan.modified + scan.deleted):
+            self.tree.untracked.keep_by_products(scan)
+            return self.tree.gather()
+        self.tree.untracked.sweep(scan, self._provisioning.files if self._provisioning else ())
+        self._is_swept = True
         landing.enter_phase("queued")
         if not queue.footing_holds(ticket):
             return None
@@ -187,7 +205,7 @@ class Worktree(Workspace):
         said = self.hooked.commit(landing.message)
         if said:
             # Once more, for a hook that reformats files and then fails.
-            self.tree.keep_untracked(self.tree.scan())
+            self.tree.untracked.keep_by_products(self.tree.scan())
             self.tree.gather()
             said = self.hooked.commit(landing.message)
         return self.hook_refusal(landing, said) if said else None
@@ -222,15 +240,16 @@ class Worktree(Workspace):
         tree.git(*NO_HOOKS, "checkout", "-q", "-f", "--detach", commit)
         tree.base = commit
         self._update_submodules()
-        tree.kept = set(self._provisioning.files)
-        tree.remove_untracked()
+        if not self._is_swept:
+            tree.untracked.sweep(tree.scan(), self._provisioning.files)
+        self._is_swept = False
         if is_first_use and self._shared.copy_files:
             provision.copy_files(self._shared.copy_files, self.layout.project, self.folder)
             self._record_provisioning(self._provisioning.fingerprint)
 
     def _update_submodules(self) -> None:
         if (self.tree.top / ".gitmodules").exists():
-            checkout = self._shared.branch.checkout.folder
+            checkout = self._shared.branch.checkout.top
             settings = provision.local_submodule_settings(self.tree.git, checkout)
             update = ("submodule", "update", "--init", "--recursive", "--force")
             code, output = replace(self.hooked, settings=settings).run(*update)
@@ -264,8 +283,9 @@ class Worktree(Workspace):
         return failure
 
     def _record_provisioning(self, fingerprint: str) -> None:
-        self.tree.keep_untracked(self.tree.scan())
-        self._provisioning = Provisioning(fingerprint=fingerprint, files=sorted(self.tree.kept))
+        untracked = self.tree.untracked
+        untracked.keep_by_products(self.tree.scan())
+        self._provisioning = Provisioning(fingerprint=fingerprint, files=sorted(untracked.kept))
         self._slot.write(self._provisioning)
 
     def _own_paths(self) -> tuple[Path, Path]:

@@ -260,3 +260,12 @@ def test_the_typescript_raufs_events_are_archived(project):
     project.run()
     (archived,) = project.layout.archive_dir.iterdir()
     assert archived.read_text() == '{"type":"loop_started","seq":0}\n'
+
+
+def test_the_projects_model_is_not_given_to_another_agent(project, home):
+    give(project, WORKS)
+    project.set_options(model="opus")
+    (home / "bin/pi").write_text(f"#!/bin/sh\n{WORKS}\n")
+    (home / "bin/pi").chmod(0o755)
+    assert project.run("--agent=pi").code == 0
+    assert "model" not in project.events("llm_spawned")[0]

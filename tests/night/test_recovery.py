@@ -223,3 +223,74 @@ def test_an_agent_that_commits_and_dies_is_not_blocked_and_its_work_lands_once(p
     give(project, f"if [ -e 001.txt ]; then {DONE}; else {dies}; fi")
     assert project.run().code == 0
     assert project.item_commits() == ["[rauf] 001: Item 001"] and "001.txt" in committed(project)
+
+
+def test_users_commit_of_instructions_after_a_crash_stays(project):
+    give(project, TWO_HALVES)
+    crash(project)
+    project.write(".rauf/RAUF.md", "My new rules.\n")
+    project.git("commit", "-qm", "New rules", ".rauf/RAUF.md")
+    project.run()
+    assert project.git("show", "HEAD:.rauf/RAUF.md") == "My new rules."
+
+
+def test_a_file_moved_in_after_a_crash_stays_the_users(project):
+    download = project.scratch / "payroll.csv"
+    download.write_text("mine")
+    give(project, TWO_HALVES)
+    crash(project)
+    download.rename(project.path / "payroll.csv")
+    project.run()
+    assert "payroll.csv" not in committed(project)
+
+
+def test_users_unfinished_merge_after_a_crash_is_left_alone(project):
+    give(project, TWO_HALVES)
+    project.commit("Backlog")
+    project.git("checkout", "-qb", "feature")
+    project.write("README.md", "theirs\n")
+    project.commit("Theirs")
+    project.git("checkout", "-q", "main")
+    project.write("README.md", "ours\n")
+    project.commit("Ours")
+    crash(project)
+    subprocess.run(["git", "merge", "feature"], cwd=project.path, capture_output=True)
+    assert (project.path / ".git/MERGE_HEAD").exists()
+    result = project.run()
+    assert "<<<<" not in project.git("show", "HEAD:README.md")
+    assert result.code == 2 and (project.path / ".git/MERGE_HEAD").exists()
+
+
+def test_a_crash_during_the_review_needs_no_clearing_up(project):
+    review = f'[ -e "$HOME/open-crash" ] || {{ echo probe >> README.md; {gate("crash")}; }}; {DONE}'
+    give(project, f'if [ -n "$RAUF_ITEM_ID" ]; then {WORKS}; else {review}; fi')
+    crash(project, "--review")
+    result = project.rauf("resume")
+    assert result.code == 0
+    assert is_clean(project)
+
+
+def test_another_branchs_files_are_left_as_they_are_after_a_crash(project):
+    give(project, TWO_HALVES)
+    project.commit("Backlog")
+    project.git("checkout", "-qb", "other")
+    project.write(".rauf/RAUF.md", "Other rules.\n")
+    project.set_items(item("777", status="done", completedAt="2027-01-01T00:00:00.000Z"))
+    project.commit("Other")
+    project.git("checkout", "-q", "main")
+    crash(project)
+    project.git("checkout", "-qf", "other")
+    project.rauf("reset")
+    assert (project.statuses(), project.read(".rauf/RAUF.md")) == (
+        {"777": "done"},
+        "Other rules.\n",
+    )
+    assert '"pending"' in project.git("show", "main:.rauf/backlog.json")
+
+
+def test_uncommitted_work_of_a_run_without_a_journal_goes_with_its_own_item(project):
+    give(project, WORKS, item("001", priority=1), item("002", status="in_progress"))
+    project.write("README.md", "Half of 002.")
+    assert project.rauf("resume").code == 2 and project.statuses()["002"] == "in_progress"
+    assert project.rauf("resume", "--recover").code == 0
+    assert project.item_commits()[0] == "[rauf] 002: Item 002"

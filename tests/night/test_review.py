@@ -7,6 +7,7 @@ from tests.support.scripts import (
     DONE,
     RECORD,
     WORKS,
+    WRITE,
     gate,
     give,
     is_clean,
@@ -137,3 +138,35 @@ def test_a_review_holds_the_tree_and_shows_as_reviewing(project, rauf):
     open_gate(project, "review")
     assert project.finish(review).code == 0
     assert project.events("llm_spawned")[0]["model"] == "careful"
+
+
+def test_review_over_item_cost_is_not_repeated_for_ever(project):
+    result = {
+        "type": "result",
+        "subtype": "success",
+        "is_error": False,
+        "result": "RAUF_DONE",
+        "total_cost_usd": 0.1,
+        "usage": {"input_tokens": 1, "output_tokens": 1},
+    }
+    over = result | {
+        "subtype": "error_max_budget_usd",
+        "is_error": True,
+        "result": "",
+        "total_cost_usd": 1.0,
+        "errors": ["Reached maximum budget ($1)"],
+    }
+    claude = project.scratch / "bin/claude"
+    claude.write_text(f"""#!/bin/sh
+[ "$1" = auth ] && exit
+cat > /dev/null
+if [ -n "$RAUF_ITEM_ID" ]; then {WRITE}; echo '{json.dumps(result)}'; exit; fi
+echo review >> "$HOME/sessions"
+[ $(wc -l < "$HOME/sessions") -ge 40 ] && touch .rauf/CANCEL
+echo '{json.dumps(over)}'; exit 1
+""")
+    claude.chmod(0o755)
+    project.set_items(item("001"))
+    project.run("--review", "--max-item-cost=1", "--iterations=2")
+    assert project.statuses() == {"001": "done"}
+    assert len(sessions(project)) <= 3

@@ -1,4 +1,14 @@
-from tests.support.scripts import DONE, WORKS, committed, gate, give, open_gate, reach_gate
+from tests.support.scripts import (
+    DONE,
+    RECORD,
+    WORKS,
+    committed,
+    gate,
+    give,
+    hook,
+    open_gate,
+    reach_gate,
+)
 
 
 def during_the_check(project, act, script=WORKS):
@@ -40,14 +50,14 @@ def test_work_waits_on_a_branch_when_an_edit_is_in_the_way(project):
     )
     assert result.code == 5 and project.statuses() == {"001": "blocked"}
     assert project.read("README.md") == "Mine." and project.item_commits() == []
-    branch = project.git("branch", "--list", "rauf/*", "--format=%(refname:short)")
+    branch = project.git("branch", "--list", "rauf-held/*", "--format=%(refname:short)")
     assert branch in result.out and "rauf backlog unblock 001" in result.out
     assert project.git("show", f"{branch}:README.md") == "A project.\nnew"
     project.git("checkout", "README.md")
     project.set_agent(DONE)
     assert project.run("--isolate", "--retry-blocked").code == 0
     assert project.read("README.md") == "A project.\nnew\n" and not project.git(
-        "branch", "--list", "rauf/*"
+        "branch", "--list", "rauf-held/*"
     )
 
 
@@ -62,3 +72,43 @@ def test_an_ignored_file_of_the_users_is_not_overwritten(project):
 def test_work_lands_on_the_runs_branch_after_the_user_has_left_it(project):
     assert during_the_check(project, lambda: project.git("checkout", "-qb", "mine")).code == 0
     assert "001.txt" not in committed(project) and project.git("show", "main:001.txt") == "1"
+
+
+def test_switching_branch_during_an_isolated_run_does_not_redo_items(project):
+    give(project, f"{RECORD}; {gate('a')}; date +%N >> work.txt; {DONE}")
+    run = project.start("loop", "run", "--isolate")
+    reach_gate(project, "a")
+    project.git("switch", "-qc", "mine")
+    open_gate(project, "a")
+    project.finish(run)
+    project.write("README.md", "Mine.")
+    project.git("commit", "-qam", "Mine")
+    project.git("switch", "-q", "main")
+    project.run("--isolate")
+    assert len(project.item_commits()) == 1
+
+
+def test_a_hook_that_stages_all_does_not_commit_the_users_edit(project):
+    give(project, WORKS)
+    hook(project, "pre-commit", "git add -u")
+    project.write("README.md", "half-finished\n")
+    project.run("--isolate")
+    assert project.git("show", "HEAD:README.md") == "A project."
+
+
+def test_a_branch_named_rauf_can_hold_work(project):
+    give(project, f"echo agent > README.md; {DONE}")
+    project.write("README.md", "mine\n")
+    result = project.run("--isolate", "--create-branch=rauf")
+    assert result.code == 5
+
+
+def test_notes_survive_the_users_reset(project):
+    note = "echo lesson-$RAUF_ITEM_ID >> .rauf/progress.md"
+    give(project, f"{note}; [ $RAUF_ITEM_ID = 002 ] && {{ {gate('a')}; }}; {WORKS}", "001", "002")
+    run = project.start("loop", "run", "--isolate")
+    reach_gate(project, "a")
+    project.git("checkout", "-q", ".")
+    open_gate(project, "a")
+    project.finish(run)
+    assert "lesson-001" in project.read(".rauf/progress.md")
