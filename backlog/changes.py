@@ -11,6 +11,7 @@ from backlog.items import (
     Iterations,
     Priority,
     Status,
+    Texts,
     Title,
     as_prose,
 )
@@ -20,8 +21,8 @@ from projects.schema import AnyCase, Record
 
 # An emptied field of a form removes the key.
 _OrNone = AfterValidator(lambda value: value or None)
-_Criteria = Annotated[list[str], AfterValidator(lambda texts: [t for t in texts if t.strip()])]
-_Ids = Annotated[list[str], AfterValidator(lambda ids: list(dict.fromkeys(ids)))]
+_Criteria = Annotated[Texts, AfterValidator(lambda texts: [t for t in texts if t.strip()])]
+_Ids = Annotated[Texts, AfterValidator(lambda ids: list(dict.fromkeys(ids)))]
 
 
 class _OptionalFields(Record):
@@ -32,7 +33,7 @@ class _OptionalFields(Record):
     estimated_iterations: Iterations | None = None
     model: Annotated[str | None, _OrNone] = None
     agent_delegation: Delegation | None = None
-    spec_references: Annotated[list[str] | None, _OrNone] = None
+    spec_references: Annotated[Texts | None, _OrNone] = None
     provider: Annotated[str | None, _OrNone] = None
 
 

@@ -4,13 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
+import jiter
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path, re_path
 from django.views.decorators.csrf import csrf_exempt
 from ninja import NinjaAPI
 from ninja.errors import HttpError, ValidationErrorContext
 from ninja.parser import Parser
-from pydantic_core import from_json
 
 from backlog.api import items, upkeep
 from loops.api import advice, control, history
@@ -35,12 +35,12 @@ _CHANGE_HEADER = {
 
 
 class _StrictJson(Parser):
-    """Refuses what no file or command line could hold: NaN, half a character, or a NUL."""
+    """Refuses what no file or command line could hold: NaN, half a character, a key twice, NUL."""
 
     def parse_body(self, request: HttpRequest) -> Any:
         if rb"\u0000" in request.body.replace(rb"\\", b""):
             raise ValueError("it holds a NUL character")
-        return from_json(request.body, allow_inf_nan=False)
+        return jiter.from_json(request.body, allow_inf_nan=False, catch_duplicate_keys=True)
 
 
 class _Api(NinjaAPI):

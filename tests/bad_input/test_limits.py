@@ -123,3 +123,18 @@ def test_an_overlarge_websocket_message_closes_only_that_socket(shared_server):
         while True:
             client.recv(60)
     assert shared_server.get("/api/health").status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("name", "body", "message"),
+    [
+        ("deep", "[" * MB, "recursion limit"),
+        ("twice", '{"title": "A", "title": "B"}', "duplicate key"),
+        ("wrong", json.dumps({"title": "A", "dependsOn": [0] * MB}), "string (got 0). "),
+    ],
+    ids=["nesting", "repeated key", "errors"],
+)
+def test_a_body_that_cannot_be_taken(shared_server, name, body, message):
+    project = shared_server.project(f"{name}-body")
+    response = shared_server.post(f"/api/projects/{name}-body/backlog", content=body)
+    assert response.status_code == 400 and message in response.text and not project.items()
