@@ -1,6 +1,7 @@
 """The base of every stored or printed record: snake_case in Python, camelCase in JSON."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, StringConstraints, ValidationError
@@ -44,21 +45,33 @@ class Record(BaseModel):
 
     def to_json(self) -> dict[str, Any]:
         """An optional field that is None is left out; a required one is written as null."""
-        fields = type(self).model_fields
+        keys, values, own = _keys(type(self)), vars(self), dict[str, Any]()
+        for name, (_, is_always_written) in keys.items():
+            if (value := values[name]) is None:
+                if is_always_written:
+                    own[name] = None
+            elif isinstance(value, list):
+                if value and isinstance(value[0], Record):
+                    own[name] = [entry.to_json() for entry in value]
+            elif not isinstance(value, str | int) and isinstance(value, Record):  # the last is slow
+                own[name] = value.to_json()
         # Unknown keys are JSON already, and go back as they came.
         unknown = self.model_extra or {}
-        known = set(fields) if unknown else None
-        data = self.model_dump(mode="json", by_alias=True, exclude_none=True, include=known)
-        for name, field in fields.items():
-            value = getattr(self, name)
-            if value is None and (field.is_required() or name in self.always_written):
-                data[field.alias or name] = None
-            elif isinstance(value, Record):
-                data[field.alias or name] = value.to_json()
-            elif isinstance(value, list) and value and isinstance(value[0], Record):
-                data[field.alias or name] = [entry.to_json() for entry in value]
-        order = (field.alias or name for name, field in fields.items())
-        return {key: data[key] for key in order if key in data} | unknown | data
+        known = set(keys) if unknown else None
+        data = self.model_dump(
+            mode="json", by_alias=True, exclude_none=True, include=known, exclude=set(own) or None
+        )
+        data |= {keys[name][0]: value for name, value in own.items()}
+        return {key: data[key] for key, _ in keys.values() if key in data} | unknown | data
+
+
+@cache
+def _keys(model: type[Record]) -> dict[str, tuple[str, bool]]:
+    """Each field's key, and whether it is written as null. A report has thousands of records."""
+    return {
+        name: (field.alias or name, field.is_required() or name in model.always_written)
+        for name, field in model.model_fields.items()
+    }
 
 
 def invalid(source: object, errors: Sequence[ErrorDetails]) -> RaufError:
