@@ -21,6 +21,7 @@ _DEFAULT_TOOL_STUCK_MS = 1_800_000
 _LINGER_SECONDS = 3
 _TOKEN_EVENT_SECONDS = 5
 _STATUS_SECONDS = 1
+_TOOL_STATUS_SECONDS = 0.05
 _HEARTBEAT_SECONDS = 20
 _RECENT_TOOLS = 10
 
@@ -175,4 +176,4 @@ class Monitor:
         self._text.flush()
         self.emit("llm_tool_activity", toolName=name, phase=phase, toolUseId=call_id, **details)
         self._run.recorder.show_tool(self._attempt.worker, shown)
-        self.write_status()
+        self._status_due = self._status_written + _TOOL_STATUS_SECONDS

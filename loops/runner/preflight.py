@@ -45,6 +45,7 @@ class Start:
     branch: str
     users_changes: list[str]
     users_untracked: list[str]
+    warnings: list[str]
 
 
 def check_start(layout: Layout, options: RunOptions) -> None:
@@ -74,7 +75,7 @@ def usable_git(layout: Layout) -> Git:
 def examine(layout: Layout, options: RunOptions, git: Git) -> Start:
     marker = read_marker(layout.project)
     backlog = Store(layout).read()
-    _check_backlog(layout, backlog)
+    doubts = _check_backlog(layout, backlog)
     if options.until and moment_after(clock.now(), options.until) <= clock.now():
         raise _refusal(f"--until {options.until} is not in the future.", "Give a later time.")
     for path in (layout.state_dir, layout.backlog, layout.progress):
@@ -101,7 +102,7 @@ def examine(layout: Layout, options: RunOptions, git: Git) -> Start:
     if options.pr:
         check_target(git, branch, scan.branch if options.create_branch else None)
     untracked = [path for path in scan.untracked if path not in own and path not in rauf_changes]
-    return Start(marker, roster, scan, branch, users, untracked)
+    return Start(marker, roster, scan, branch, users, untracked, doubts)
 
 
 def new_budget(options: RunOptions, marker: Marker, backlog: Backlog) -> Budget:
@@ -137,14 +138,17 @@ def check_signing(git: Git, seconds: float = _SIGNING_SECONDS) -> None:
         )
 
 
-def _check_backlog(layout: Layout, backlog: Backlog) -> None:
-    errors = [f.message for f in findings(layout, backlog) if f.severity == "error"]
+def _check_backlog(layout: Layout, backlog: Backlog) -> list[str]:
+    """Returns warnings of criteria that look like commands but will not be run."""
+    found = findings(layout, backlog)
+    errors = [finding.message for finding in found if finding.severity == "error"]
     if errors:
         raise RaufError(
             Code.VALIDATION_ERROR,
             "The backlog cannot be worked:\n" + "\n".join(f"  {error}" for error in errors[:10]),
             "`rauf backlog validate` lists every problem.",
         )
+    return [finding.message for finding in found if finding.code == "COMMAND_NOT_RUN"][:10]
 
 
 def _branch(git: Git, scan: Scan, options: RunOptions) -> str:

@@ -154,7 +154,7 @@ def _carry_out(
 ) -> RunResult:
     layout, recorder = run.layout, run.recorder
     recorder.start(briefing(run, start))
-    _announce(run, recovery)
+    _announce(run, start, recovery)
     journal = new_journal(layout, recorder.run.id, start.branch, start.scan.ignored)
     review = Review()
     with Outfitter(layout, journal, recorder.warn, lambda: run.stop.now, commit_seconds) as parts:
@@ -209,7 +209,7 @@ def _unheld_by_git(start: Start, git: Git) -> list[str]:
     return [*(p for p in ignored if is_secret(git.folder / p)), *present, *start.users_untracked]
 
 
-def _announce(run: Context, recovery: Recovery) -> None:
+def _announce(run: Context, start: Start, recovery: Recovery) -> None:
     run.interrupted.update(recovery.interrupted)
     backlog = run.store.read()
     for item_id in recovery.landed:
@@ -217,7 +217,7 @@ def _announce(run: Context, recovery: Recovery) -> None:
         run.recorder.emit("notice", message=f"Item {item_id} recovered_via_commit: {commit}")
     for item_id in recovery.interrupted:
         run.recorder.emit("item_requeued", itemId=item_id, reason="the last run was cut short")
-    for warning in recovery.warnings:
+    for warning in (*recovery.warnings, *start.warnings):
         run.recorder.warn(warning)
     if not (run.verify or run.marker.options.acknowledge_empty_verify):
         run.recorder.warn(

@@ -74,7 +74,7 @@ class Journal:
             return None
         fields: dict[int, dict[str, Any]] = {}
         for line in path.read_bytes().split(b"\n"):
-            with suppress(ValueError):  # torn by the crash
+            with suppress(ValueError, TypeError):  # torn by the crash
                 worker, changes = json.loads(line)
                 fields.setdefault(worker, {}).update(changes)
         if 0 not in fields:

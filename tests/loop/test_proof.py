@@ -233,3 +233,9 @@ def test_an_item_that_is_set_back_to_pending_mid_attempt_still_lands_once(projec
     give(project, f"{RECORD}; {revert}; {WORKS}")
     assert project.run().code == 0
     assert sessions(project) == ["001"] and project.statuses() == {"001": "done"}
+
+
+def test_a_criterion_that_only_looks_like_a_command_is_pointed_out(project):
+    give(project, WORKS, item("001", acceptanceCriteria=["$pytest"]))
+    project.run()
+    assert "$pytest" in warnings(project)
