@@ -105,11 +105,6 @@ class Item(Record, frozen=True, extra="allow"):
             return "deferred"
         return self.status.replace("_", " ")
 
-    @property
-    def is_genuine_block(self) -> bool:
-        """Blocked by something other than the runner giving up on a silent agent."""
-        return self.status == "blocked" and not self.deferred
-
 
 def command_in(criterion: str) -> str:
     """The shell command of a `$ ` criterion; empty for any other."""
