@@ -81,6 +81,8 @@ def _parts(project: Path) -> list[tuple[Path, Finding]]:
     missing = [d for d, top in at_top.items() if not (top and any(top.commands.values()))]
     for folder in _subfolders(project):
         for detect in missing:
+            if detect is python.detect and python.is_package(folder):
+                continue
             with suppress(RaufError, OSError):
                 if (finding := detect(folder)) and any(finding.commands.values()):
                     parts.append((folder.relative_to(project), finding))

@@ -27,7 +27,13 @@ _NOT_A_CHECK = re.compile(
 )
 _ONLY_TALK = re.compile(r"""(?:[\s;&@]|true\b|exit \d+|echo\b(?:"[^"]*"|'[^']*'|[^;&\n"'])*+)*+""")
 
-_AUTOMATION = (".github/workflows/*.y*ml", ".gitlab-ci.yml", ".pre-commit-config.yaml", "Makefile")
+_AUTOMATION = (
+    ".github/workflows/*.y*ml",
+    ".gitlab-ci.yml",
+    ".pre-commit-config.yaml",
+    "Makefile",
+    "tox.ini",
+)
 
 
 @dataclass(frozen=True)

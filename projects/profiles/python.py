@@ -1,5 +1,7 @@
 """Python projects: a tool is proposed if the project both has it and is held to it."""
 
+import os
+import shlex
 from pathlib import Path
 
 from projects.files import read_text
@@ -41,7 +43,18 @@ def detect(folder: Path) -> Finding | None:
     return Finding("python", env.manager, commands, setup, monorepo)
 
 
+def is_package(folder: Path) -> bool:
+    """Whether it is imported from the folder above, and so is no project of its own."""
+    return os.path.exists(folder / "__init__.py") and not has(folder, *MANIFESTS, "manage.py")  # noqa: PTH110
+
+
 def _test_files(folder: Path) -> list[Path]:
+    """The project's tests; if it has none at the top, those inside its packages."""
+    packages = (child for child in sorted(folder.iterdir()) if is_package(child))
+    return _tests_in(folder) or [path for package in packages for path in _tests_in(package)]
+
+
+def _tests_in(folder: Path) -> list[Path]:
     found = [*folder.glob("test_*.py"), *folder.glob("*_test.py")]
     for name in _TEST_FOLDERS:
         found += [*(folder / name).rglob("test*.py"), *(folder / name).rglob("*_test.py")]
@@ -56,17 +69,38 @@ def _test(env: Environment, tests: list[Path]) -> str | None:
     if not tests:
         return None
     texts = [read_text(path) for path in tests]
+    if any("django.test" in text for text in texts):
+        return _django_app_test(env, tests[0]) or env.tool("pytest")
     # unittest would pass without running a single plain test function.
     if env.tool("pytest") or any("pytest" in text or "\ndef test" in f"\n{text}" for text in texts):
         return env.pytest()
     if not any("unittest" in text for text in texts):
         return None
-    top = tests[0].relative_to(env.folder).parts[0]
-    start = (
-        f" -s {top}" if top in _TEST_FOLDERS and not has(env.folder / top, "__init__.py") else ""
-    )
+    home = _test_folder(env.folder, tests[0])
+    is_found = home == Path() or has(env.folder / home, "__init__.py")
+    start = "" if is_found else f" -s {shlex.quote(str(home))}"
     pattern = "" if all(path.name.startswith("test") for path in tests) else " -p '*test*.py'"
     return f"{env.python()} -m unittest discover{start}{pattern}"
+
+
+def _test_folder(project: Path, test: Path) -> Path:
+    """The outermost test folder around a test, relative to the project; else its own folder."""
+    relative = test.relative_to(project)
+    return next((f for f in reversed(relative.parents) if f.name in _TEST_FOLDERS), relative.parent)
+
+
+def _django_app_test(env: Environment, test: Path) -> str | None:
+    """A reusable app has no manage.py, and its tests cannot run without their settings."""
+    if has(env.folder, "runtests.py"):
+        return f"{env.python()} runtests.py"
+    home = _test_folder(env.folder, test)
+    for name in ("settings", "test_settings"):
+        if "INSTALLED_APPS" in read_text(env.folder / home / f"{name}.py"):
+            module = shlex.quote(".".join((*home.parts, name)))
+            # Django looks into no folder that lacks an __init__.py, unless it is named.
+            label = "" if has(env.folder / home, "__init__.py") else f" {shlex.quote(str(home))}"
+            return f"{env.python()} -m django test --settings={module}{label}"
+    return None
 
 
 def _call(env: Environment, name: str, arguments: str) -> str | None:

@@ -1,4 +1,5 @@
 import subprocess
+import sys
 
 import pytest
 
@@ -71,12 +72,44 @@ def test_tools_run_in_the_projects_own_environment(fill, files, verify, setup):
     assert not setup or not SETUP_INPUTS.isdisjoint(files)
 
 
-@pytest.mark.parametrize("name", ["test_a.py", "tests/test_a.py", "tests/a_test.py"])
+@pytest.mark.parametrize(
+    "name", ["test_a.py", "tests/test_a.py", "tests/a_test.py", "shop/tests/test_a.py"]
+)
 @pytest.mark.parametrize("is_package", [False, True])
 def test_the_unittest_command_really_runs_the_tests(fill, name, is_package):
     failing = "import unittest\nclass A(unittest.TestCase):\n  def test_a(self): self.fail('ran')\n"
-    folder = fill({name: failing, **({"tests/__init__.py": ""} if is_package else {})})
+    packages = ["shop", *(["tests", "shop/tests"] if is_package else [])]
+    files = {f"{package}/__init__.py": "" for package in packages}
+    folder = fill({name: f"import shop\n{failing}", **files})
     done = subprocess.run(
         detect_profile(folder).verify, shell=True, cwd=folder, capture_output=True
     )
     assert b"AssertionError: ran" in done.stderr
+
+
+DJANGO_TEST = (
+    "from django.test import SimpleTestCase\n"
+    "class A(SimpleTestCase):\n  def test_a(self): self.fail('ran')\n"
+)
+
+
+@pytest.mark.parametrize("marker", ["__init__.py", "a.txt"])
+def test_a_django_app_is_tested_with_its_test_settings(fill, marker):
+    files = {"settings.py": "INSTALLED_APPS = []", "tests.py": DJANGO_TEST, marker: ""}
+    folder = fill(
+        {"shop/__init__.py": "", **{f"shop/tests/{n}": text for n, text in files.items()}}
+    )
+    command = detect_profile(folder).verify.replace("python3", sys.executable)
+    done = subprocess.run(command, shell=True, cwd=folder, capture_output=True)
+    assert b"AssertionError: ran" in done.stderr
+
+
+def test_django_tests_are_never_left_to_unittest(fill):
+    app = {"shop/__init__.py": "", "shop/tests/test_a.py": f"import unittest\n{DJANGO_TEST}"}
+    assert detect_profile(fill(app)).verify == ""
+    assert detect_profile(fill({"runtests.py": ""})).verify == "python3 runtests.py"
+
+
+def test_tox_shows_that_ruff_formats(fill):
+    files = {"requirements.txt": "ruff", "tox.ini": "commands = ruff format --diff"}
+    assert detect_profile(fill(files)).commands.format == "python3 -m ruff format --check ."
