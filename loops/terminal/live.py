@@ -35,6 +35,12 @@ class LiveView(PlainView):
         self._painter = threading.Thread(target=self._paint, name="terminal", daemon=True)
 
     def event(self, event: Event) -> None:
+        if event.get("type") == "item_completed" and self._state:
+            # The state follows a moment later, and the panel must not lag behind the news.
+            counts = {"done_count": event.get("doneCount"), "total_count": event.get("totalCount")}
+            lanes = [lane for lane in self._state.lanes or () if lane.item_id != event["itemId"]]
+            queue = [other for other in self._state.queue or () if other != event["itemId"]]
+            self._state = self._state.model_copy(update=counts | {"lanes": lanes, "queue": queue})
         super().event(event)
         if (activity := _activity(event)) is not None:
             self._activities[event.get("itemId") or None] = activity

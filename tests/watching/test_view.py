@@ -8,7 +8,7 @@ from rich.console import Console
 
 from loops.records.state import LoopState
 from loops.terminal.lines import field, fitted
-from loops.terminal.live import panel
+from loops.terminal.live import LiveView, panel
 from loops.terminal.view import can_redraw, run_watcher
 from projects.cli.output import Output
 from tests.watching.files import ago, event_line, write_state
@@ -71,3 +71,16 @@ def test_a_dumb_terminal_gets_no_live_view(monkeypatch):
     assert can_redraw(Output())
     monkeypatch.setenv("TERM", "dumb")
     assert not can_redraw(Output())
+
+
+def test_the_panel_counts_an_item_as_soon_as_it_is_said_to_be_done(project, monkeypatch):
+    frames = []
+    monkeypatch.setattr("loops.terminal.live.panel", lambda state, *_: frames.append(state) or "")
+    lane = {"worker": 1, "itemId": "001", "phase": "checks", "startedAt": ago()}
+    write_state(project, "running", doneCount=0, totalCount=2, lanes=[lane], queue=["001"])
+    view = LiveView(Output(), verbose=False)
+    view.state(LoopState.model_validate_json(project.layout.state.read_bytes()))
+    done = event_line(1, "item_completed", itemId="001", title="A", doneCount=1, totalCount=2)
+    view.event(json.loads(done))
+    view.ended()
+    assert (frames[-1].done_count, frames[-1].lanes, frames[-1].queue) == (1, [], [])
