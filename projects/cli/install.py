@@ -2,11 +2,12 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from pathlib import Path
 
 from projects.cli.arguments import Parser
 from projects.cli.output import Output, Tone
 from projects.install.changes import Action, Verb
-from projects.install.installer import Report
+from projects.install.installer import Report, cd_step
 from projects.marker import Commands
 
 _TONES: dict[Verb, Tone] = {
@@ -39,7 +40,7 @@ def show_actions(out: Output, heading: str, actions: Sequence[Action]) -> None:
         )
 
 
-def show_report(out: Output, heading: str, report: Report) -> None:
+def show_report(out: Output, heading: str, report: Report, *, dry_run: bool = False) -> None:
     out.data(report)
     show_actions(out, heading, report.actions)
     profile = report.profile
@@ -49,8 +50,11 @@ def show_report(out: Output, heading: str, report: Report) -> None:
     out.note(("Verify  ", "muted"), profile.verify or ("none", "danger"))
     for warning in report.warnings:
         out.warning(warning)
-    if report.next_steps:
+    needless = cd_step(Path.cwd())
+    if dry_run:
+        out.note("\nNothing was written. Leave out --dry-run to do it.")
+    elif steps := [step for step in report.next_steps if step != needless]:
         out.note()
         out.note(("Next:", "strong"))
-        for step in report.next_steps:
+        for step in steps:
             out.note(f"  {step}")

@@ -68,7 +68,10 @@ def install(
             changes.apply()
     checks = [git_check(project), *agent_checks(project, marker.options.provider)]
     changes.warnings[:0] = [check.message for check in checks if not check.passed]
-    return report_of(changes, marker, next_steps(project, has_items=_has_items(changes)))
+    steps = next_steps(project, has_items=_has_items(changes))
+    # Detection has run none of the checks that it proposes.
+    steps.insert(-1, "rauf doctor")
+    return report_of(changes, marker, steps)
 
 
 def update(project: Path, *, dry_run: bool = False) -> UpdateReport:
@@ -129,8 +132,12 @@ def report_of(changes: Changes, marker: Marker, steps: list[str]) -> Report:
 
 
 def next_steps(project: Path, *, has_items: bool) -> list[str]:
-    add = 'rauf backlog add --type feature --title "What to build"'
-    return [f"cd {shlex.quote(str(project))}", *([] if has_items else [add]), "rauf loop run"]
+    add = 'rauf backlog add --title "What to build"'
+    return [cd_step(project), *([] if has_items else [add]), "rauf loop run"]
+
+
+def cd_step(project: Path) -> str:
+    return f"cd {shlex.quote(str(project))}"
 
 
 def _open_marker(project: Path, dry_run: bool) -> AbstractContextManager[Marker]:

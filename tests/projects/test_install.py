@@ -146,3 +146,13 @@ def test_a_backlog_that_could_not_be_worked_is_named(rauf, project):
     project.set_items(item("007", status="complete"))
     result = rauf("install", project.path)
     assert result.code == 0 and "status in item 007" in result.err
+
+
+def test_the_next_steps_fit_where_the_user_is(rauf, repo, monkeypatch):
+    for command, path in (("install", repo.path), ("init", repo.path / "new")):
+        preview = rauf(command, path, "--dry-run").out
+        assert "Nothing was written" in preview and "rauf loop run" not in preview
+    assert f"  cd '{repo.path}'\n" in rauf("install", repo.path).out
+    monkeypatch.chdir(repo.path)
+    steps = rauf("install").out.partition("Next:")[2]
+    assert "cd " not in steps and steps.endswith("  rauf doctor\n  rauf loop run\n")

@@ -47,4 +47,6 @@ def _init(args: Namespace, out: Output) -> None:
     if root not in (Path.cwd(), report.project_path, report.project_path.parent):
         report.warnings.append(f"It is not in the root, {root}, so the dashboard will not list it.")
     verb = "Would create" if args.dry_run else "Created"
-    show_report(out, f"{verb} {report.project_name} in {report.project_path}", report)
+    show_report(
+        out, f"{verb} {report.project_name} in {report.project_path}", report, dry_run=args.dry_run
+    )

@@ -35,4 +35,4 @@ def _install(args: Namespace, out: Output) -> None:
         dry_run=args.dry_run,
     )
     verb = "Would install" if args.dry_run else "Installed"
-    show_report(out, f"{verb} rauf in {report.project_path}", report)
+    show_report(out, f"{verb} rauf in {report.project_path}", report, dry_run=args.dry_run)
