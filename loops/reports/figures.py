@@ -17,7 +17,14 @@ def headline(report: Report) -> str:
 
 
 def totals(report: Report) -> str:
-    return f"{elapsed(report.duration_ms)} · {phrases.spent(report.spending)}"
+    time = elapsed(report.duration_ms)
+    had_sessions = report.items or report.reviews
+    return f"{time} · {phrases.spent(report.spending)}" if had_sessions else time
+
+
+def item_time(item: ItemReport) -> str:
+    """Empty for an attempt that is going on or was killed, as it has recorded no time."""
+    return elapsed(item.duration_ms) if item.duration_ms else ""
 
 
 def elapsed(milliseconds: int) -> str:

@@ -69,7 +69,7 @@ def _subject(item: ItemReport) -> str:
 
 
 def _effort(item: ItemReport) -> tuple[str, ...]:
-    time = figures.elapsed(item.duration_ms)
+    time = figures.item_time(item)
     return str(len(item.attempts)), time, phrases.tokens(item.spending), phrases.cost(item.spending)
 
 

@@ -27,9 +27,9 @@ def _agents(run: Context) -> list[tuple[str, str]]:
         role = "Agent" if is_main else "Fallback" if agent.id in options.fallback else "Also"
         facts = [
             f"{agent.display_name} ({agent.id}{'' if agent.tested else ', untested'})",
-            f"model {roster.model}" if is_main and roster.model else "its own model",
+            is_main and roster.model and f"model {roster.model}",
             is_main and options.escalate and f"{options.escalate} after a failed attempt",
-            f"billing: {readiness.billing}",
+            readiness.billing != "unknown" and f"billing: {readiness.billing}",
             options.sandbox and "sandboxed",
             *(
                 f"{usage.percent:.0f}% of the {window_name(usage.window)} limit used"

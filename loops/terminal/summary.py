@@ -103,7 +103,7 @@ def _item_details(item: ItemReport) -> Iterator[Line]:
         figures.diff_size(item),
         figures.check_tally(item.checks),
         count(len(item.attempts), "attempt"),
-        figures.elapsed(item.duration_ms),
+        figures.item_time(item),
     ]
     yield "    ", (" · ".join(fact for fact in facts if fact), "muted")
     # Where nothing is known, the run's total says so once.

@@ -22,6 +22,7 @@ for _phrase in (phrases.cost, phrases.tokens, phrases.backlog_counts, phrases.wh
     register.filter(_phrase)
 for _figure in (figures.elapsed, figures.diff_size, figures.check_tally, figures.headline):
     register.filter(_figure)
+register.filter(figures.item_time)
 register.filter(figures.review_verdict)
 register.filter(local_time)
 register.filter(attempt_tone)

@@ -79,7 +79,6 @@ def test_the_briefing_comes_before_the_first_item(project):
     for fact in (
         "generic-cli",
         "model small",
-        "billing",
         "test -e README.md",
         "7 iterations",
         "an edit of yours",

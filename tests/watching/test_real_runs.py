@@ -98,3 +98,11 @@ def test_a_closed_pipe_harms_nothing(project):
     process.stdout.close()
     (project.scratch / "go").touch()
     assert (process.wait(), project.statuses()) == (0, {"001": "done"})
+
+
+def test_the_briefing_leaves_out_what_is_not_known_and_an_idle_run_its_cost(project):
+    project.set_items(item("001"))
+    project.set_agent("echo RAUF_BLOCKED:no")
+    agent = next(line for line in project.run().out.splitlines() if line.startswith("Agent"))
+    assert agent.endswith("(generic-cli)")
+    assert "unknown" not in project.run().out

@@ -127,3 +127,10 @@ def test_markdown_fits_a_pull_request(project):
     write_run(project.layout, *(landed(f"{n:03}", title="x" * 300) for n in range(400)))
     markdown = report_markdown(build_report(project.layout))
     assert len(markdown) < 60_000 and "400 items landed" in markdown and " more;" in markdown
+
+
+def test_a_killed_attempt_is_given_no_time(project, rauf):
+    write_run(project.layout, {"item_id": "001", "duration_ms": 0}, status=None)
+    for flags in ((), ("--markdown",)):
+        text = rauf("report", project.path, *flags).out
+        assert "interrupted" in text and " 0.0s" not in text

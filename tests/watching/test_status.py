@@ -211,3 +211,9 @@ def test_status_loads_nothing_heavy(project):
     loaded = subprocess.check_output([sys.executable, "-c", script, "status", project.path]).split()
     assert b"loops.watching.status" in loaded
     assert not [m for m in loaded if m.startswith((b"rich", b"psutil", b"loops.runner"))]
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_a_crashed_run_names_its_item_only_if_it_had_just_one(project, rauf, workers):
+    write_state(project, "running", runId="1", currentItem="007", workers=workers)
+    assert ("007" in rauf("status", project.path).out) == (workers == 1)
