@@ -139,7 +139,10 @@ def _answer(args: Namespace, out: Output) -> None:
 
 
 def _what_follows(layout: Layout) -> str:
-    return "The live run carries on." if live_holder(layout) else "Carry on with `rauf loop run`."
+    if live_holder(layout):
+        return "The live run carries on."
+    # A fresh run would drop the last one's options, its budget among them.
+    return f"Carry on with `rauf {'resume' if layout.state.exists() else 'loop run'}`."
 
 
 def _restore(args: Namespace, out: Output) -> None:

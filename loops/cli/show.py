@@ -92,8 +92,10 @@ def _list(out: Output, layout: Layout, title: str, attempts: dict[int, Attempt])
             out.line("     ", one_line(note, 600))
         out.line("     ", (one_line(" · ".join(filter(None, facts))), "muted"))
     commands = Commands(path_from(Path.cwd(), layout), layout.backlog_option)
-    read = commands("backlog show", "--attempt", str(number), "--transcript", attempt.item_id or "")
-    out.note((f"\nRead one with {read}, or --prompt, --checks or --diff.", "muted"))
+    part = "transcript" if all(check.passed for check in attempt.checks) else "checks"
+    read = commands("backlog show", "--attempt", str(number), f"--{part}", attempt.item_id or "")
+    others = ", ".join(f"--{name}" for name in _PARTS if name != part)
+    out.note((f"\nSee {_PARTS[part]} with {read}. Also: {others}.", "muted"))
 
 
 def _print_part(out: Output, layout: Layout, attempt: Attempt, part: str) -> None:

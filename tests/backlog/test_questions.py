@@ -62,3 +62,10 @@ def test_refusals(project, backlog):
         result = backlog(*arguments)
         assert result.code == 2 and cause in result.err
     assert project.items() == before
+
+
+def test_after_a_run_the_next_step_keeps_its_options(project, backlog):
+    project.set_items(asking("Which port?"), item("002", status="blocked"))
+    assert "`rauf loop run`" in backlog("unblock", "002").out
+    project.write_json(".rauf/state.json", {})
+    assert "`rauf resume`" in backlog("answer", "001", "8080").out

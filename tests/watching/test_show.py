@@ -101,3 +101,10 @@ def test_words_that_come_in_fragments_are_joined(project):
     parts = ({"type": "message", "role": "assistant", "content": text} for text in ("Wri", "ting"))
     output = "".join(json.dumps(part | {"delta": True}) + "\n" for part in parts)
     assert transcript_of(project, "gemini", output) == "Writing"
+
+
+def test_a_failed_check_leads_to_its_output(project, show):
+    check = {"command": "false", "passed": False, "exit_code": 1, "duration_ms": 5}
+    write_run(project.layout, failed("002", checks=[check]), started=ago(minutes=1))
+    assert "--attempt 1 --checks" in show("002").out
+    assert "--attempt 2 --transcript" in show("001").out
