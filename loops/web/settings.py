@@ -9,13 +9,13 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from pydantic.alias_generators import to_camel
 
+from loops.uninstalling import uninstall_project
 from loops.web.control import agent_field
 from loops.web.notifiers import listed_urls
 from projects.config import config_path, edit_config, read_config
 from projects.errors import RaufError
 from projects.install.installer import update
 from projects.install.settings import Settings, change_setting, stored_settings
-from projects.install.uninstaller import uninstall
 from projects.marker import Commands
 from projects.profiles.fields import set_field
 from projects.text import count
@@ -123,7 +123,7 @@ def update_files(request: HttpRequest, place: Place) -> HttpResponse:
 
 @action
 def remove(request: HttpRequest, place: Place) -> HttpResponse:
-    warnings = uninstall(place.layout.project).warnings
+    warnings = uninstall_project(place.layout.project).warnings
     message = f"Took rauf out of {place.id}. Its backlog and history are kept."
     return notify(" ".join([message, *warnings]), go=reverse("overview"))
 

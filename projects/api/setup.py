@@ -7,7 +7,7 @@ from pydantic import Field
 from projects.api.root import current_root
 from projects.api.routing import Body, Routes
 from projects.discovery import Discovered, Discovery, backlog_roots, discover
-from projects.install import installer, uninstaller
+from projects.install import installer
 from projects.install.preflight import Preflight, preflight
 from projects.install.replacing import replace_options, replace_profile
 from projects.install.settings import detected_settings
@@ -39,12 +39,6 @@ class InstallBody(Body):
         return {key: command or "" for key, command in self.profile_overrides.items()}
 
 
-class UninstallBody(Body):
-    keep_backlog: bool = True
-    keep_progress: bool = True
-    keep_log: bool = True
-
-
 class BacklogRoot(Record):
     root: str
     is_default: bool
@@ -74,11 +68,6 @@ def update(project: Path) -> installer.UpdateReport:
 def artifact_status(project: Path) -> installer.UpdateReport:
     """What an update would change."""
     return installer.update(project, dry_run=True)
-
-
-@routes.post("/projects/{id}/uninstall")
-def uninstall(project: Path, body: UninstallBody) -> None:
-    uninstaller.uninstall(project, **dict(body))
 
 
 @routes.get("/projects/{id}/profile")

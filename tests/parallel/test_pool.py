@@ -1,5 +1,6 @@
 import shutil
 
+from loops.workspaces.pool import Provisioning, existing_slots
 from loops.workspaces.provision import worktree_environment
 from tests.support.project import item
 from tests.support.scripts import (
@@ -107,3 +108,13 @@ def test_each_worker_has_a_number_to_derive_its_ports_from(project):
     for name in "ab":
         open_gate(project, name)
     assert project.finish(run).code == 0
+
+
+def test_uninstall_removes_worktrees_and_names_one_that_holds_work(project, rauf):
+    give(project, WORKS, "a", "b")
+    project.run("--parallel=2")
+    idle, retired = existing_slots(project.layout.repository)
+    retired.write(Provisioning(retired=True))
+    result = rauf("uninstall", project.path, "--yes")
+    assert not idle.top.exists() and str(idle.top) not in project.git("worktree", "list")
+    assert retired.top.exists() and str(retired.top) in result.err

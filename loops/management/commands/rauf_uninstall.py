@@ -3,7 +3,6 @@ from argparse import BooleanOptionalAction, Namespace
 from projects.cli.arguments import Parser, confirm, project_of
 from projects.cli.install import show_actions
 from projects.cli.output import Output
-from projects.install.uninstaller import uninstall
 from projects.management.base import RaufCommand
 from projects.marker import read_marker
 
@@ -27,10 +26,12 @@ class Command(RaufCommand):
 
 
 def _uninstall(args: Namespace, out: Output) -> None:
+    from loops.uninstalling import uninstall_project
+
     project, keep = project_of(args), args.keep_data
     read_marker(project)  # so as not to ask about what is not there
     confirm(args, f"Remove rauf{'' if keep else ', its backlog, progress and logs'} from {project}")
-    removal = uninstall(project, keep_backlog=keep, keep_progress=keep, keep_log=keep)
+    removal = uninstall_project(project, keep_backlog=keep, keep_progress=keep, keep_log=keep)
     out.data(removal)
     show_actions(out, f"Removed rauf from {project}", removal.actions)
     for warning in removal.warnings:
