@@ -82,9 +82,16 @@ def _lines(lane: Lane, events: list[Event]) -> list[Entry]:
     for event in reversed(events):
         if len(lines) == _LINES_PER_LANE or str(event.get("timestamp")) < lane.started_at:
             break
-        if (event.get("itemId") or None) == lane.item_id and (line := _line(event)):
+        if _belongs(event, lane) and (line := _line(event)):
             lines.append(line)
     return lines[::-1]
+
+
+def _belongs(event: Event, lane: Lane) -> bool:
+    """Set-ups have no item, and run side by side."""
+    if event.get("itemId") or lane.item_id:
+        return event.get("itemId") == lane.item_id
+    return bool(event.get("worker", lane.worker) == lane.worker)
 
 
 def _line(event: Event) -> Entry | None:
