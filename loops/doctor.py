@@ -164,7 +164,7 @@ def _checks(layout: Layout, may_run: bool) -> _Result:
         return "ok", f"{shown} passes in {duration(finished.seconds)}.", None
     return (
         "error",
-        f"{shown} {finished.ending}. {finished.last_words}".strip(),
+        f"{shown} {finished.account}",
         "Make it pass, or change it with `rauf profile set verify COMMAND`. "
         "A run halts unless its first item puts it right.",
     )

@@ -34,6 +34,11 @@ class Finished:
         return f"exited with {self.exit_code}"
 
     @property
+    def account(self) -> str:
+        """How it ended and what it said last, to follow its name in a sentence."""
+        return f"{self.ending}." + (self.last_words and f" Its output ended: {self.last_words}")
+
+    @property
     def last_words(self) -> str:
         return one_line(tail(f"{self.output}\n{self.errors}".strip(), 500), 500)
 

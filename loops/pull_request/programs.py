@@ -67,6 +67,6 @@ class Programs:
         finished = run_once(command, seconds, self.must_stop)
         if not finished.passed:
             name = f"{Path(argv[0]).name} {argv[1]}"
-            message = f"`{name}` {finished.ending}. {finished.last_words}".strip()
+            message = f"`{name}` {finished.account}"
             raise RaufError(Code.GIT_ERROR, message, hint)
         return finished.output

@@ -84,3 +84,8 @@ def test_outside_a_project(rauf, tmp_path):
     result = rauf("doctor", tmp_path)
     assert result.code == 1 and "rauf install" in result.out and "git init" in result.out
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_failed_checks_output_is_set_apart_from_raufs_words(project, rauf):
+    project.set_verify("echo no yarn; exit 127")
+    assert "exited with 127. Its output ended: no yarn" in rauf("doctor", project.path).out
