@@ -4,6 +4,7 @@ While a run is live, or after it crashed, a guard copy in the git directory hold
 accepted. Every edit first settles the file against that copy.
 """
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -26,10 +27,13 @@ class Store:
         self._first = layout.private_dir / "backlog-first.json"
         self._warnings = layout.private_dir / "backlog-warnings.txt"
         self._cache: tuple[bytes, Backlog] | None = None
+        # Between the two writes of an edit, a reader would take the file for a direct edit.
+        self._writing = threading.Lock()
 
     def read(self) -> Backlog:
         """The backlog as rauf accepts it. Writes nothing, and must not be changed."""
-        return self._load()[0]
+        with self._writing:
+            return self._load()[0]
 
     @contextmanager
     def edit(self, *, back_up: bool = True) -> Iterator[Backlog]:
@@ -123,11 +127,12 @@ class Store:
         data = backlog.dump()
         if previous is not None:
             write_atomic(self.layout.backlog_backup, previous, sync=False)
-        # The copy goes first: after a crash between the two, it is the one that is believed.
-        if self.guard.exists():
-            write_atomic(self.guard, data)
-        write_atomic(self.layout.backlog, data)
-        self._cache = data, backlog
+        with self._writing:
+            # The copy goes first: after a crash between the two, it is the one that is believed.
+            if self.guard.exists():
+                write_atomic(self.guard, data)
+            write_atomic(self.layout.backlog, data)
+            self._cache = data, backlog
 
     def _warn(self, warning: str) -> None:
         # Left for the runner to report, since any process that edits may be the one to notice.
