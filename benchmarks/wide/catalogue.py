@@ -1,15 +1,15 @@
 """Every interface, with the sizes that its job grows with.
 
 Whatever reads the backlog grows with the items, since it is one file. Whatever asks git about the
-working tree, or looks through it for backlogs, grows with the files.
+working tree, or looks through it for backlogs, grows with the files. A whole page has a side bar,
+which shows the state of every project.
 """
 
-import time
 from collections.abc import Callable
 from typing import Any
 
-from benchmarks.wide.probes import AnItem, Command, Probe, ProbeError, Request
-from benchmarks.wide.world import TASKS, World
+from benchmarks.wide.probes import AnItem, Command, Probe, Request
+from benchmarks.wide.world import PLAN_ID, TASKS, World
 from projects.marker import Commands
 
 LEFT_OUT = {
@@ -47,21 +47,9 @@ def _rauf(line: str) -> Callable[[World], None]:
     return lambda world: world.box.rauf(*line.split())
 
 
-def _get(world: World, path: str) -> Any:
-    return world.server.http.get(path.format_map(world.names)).json()["data"]
-
-
-def _have_a_plan(world: World) -> None:
-    _ASK_FOR_A_PLAN.send(world)
-    while (proposal := _get(world, f"{_API}/plan"))["state"] in ("queued", "working"):
-        time.sleep(0.02)
-    if proposal["state"] != "ready":
-        raise ProbeError(proposal["error"])
-    world.names["plan"] = proposal["id"]
-
-
 def _note_the_revision(world: World) -> None:
-    world.names["revision"] = _get(world, f"{_API}/backlog/{{item_id}}")["revision"]
+    item = world.server.http.get(f"{_API}/backlog/{{item_id}}".format_map(world.names))
+    world.names["revision"] = item.json()["data"]["revision"]
 
 
 def _leave_one_command(world: World) -> None:
@@ -71,7 +59,6 @@ def _leave_one_command(world: World) -> None:
     backlog.write_text(head.replace(command, '"It is true"') + command + tail)
 
 
-_ASK_FOR_A_PLAN = _sends(f"POST {_API}/plan", "", {"goal": "More"})
 _QUEUE_A_RUN = _sends(f"POST {_API}/loop/start", "items files", _LATER)
 
 _COMMANDS = [
@@ -85,17 +72,19 @@ _COMMANDS = [
     *_reads("items files", "doctor"),
     *_reads("projects", "projects list --root=.."),
     *_reads("items projects", "projects status --root=.."),
-    *_writes("", "profile set model large", "init ../fresh", "backlog archive purge --yes"),
-    *_writes("items files", "install --yes", "uninstall --yes"),
+    *_writes("", "profile set model large", "init ../fresh"),
+    *_writes("items files", "install --yes", "reset"),
+    *_writes("files", "uninstall --yes"),
     *_writes("items", "backlog add --type=feature --title=New", "backlog import ../tmp/tasks.md"),
     *_writes("items", "backlog edit {waiting} --priority=1", "backlog delete {waiting} --yes"),
     *_writes("items", "backlog unblock", "backlog answer {blocked} Yes", "backlog restore --yes"),
-    *_writes("items", "backlog sweep --yes", "backlog reset --yes", "reset"),
-    *_writes("items runs", "prune --older-than=0"),
+    *_writes("items", "backlog sweep --yes", "backlog reset --yes"),
+    *_writes("items", "backlog archive purge --yes"),
+    *_writes("runs", "prune --older-than=0"),
     *_writes("items files", "plan More --yes", "loop review --items={item_id}"),
     *_writes("items files", "loop run --iterations=1", "resume --iterations=1"),
     AnItem("loop run", "items files"),
-    AnItem("loop run", "items files", workers=4),
+    AnItem("loop run", "items files", workers=2),
     *_writes("", _START_SERVER),
     Command("server stop", before=_rauf(_START_SERVER)),
     Command("server logs"),
@@ -116,13 +105,13 @@ _ROUTES = [
     Request("WS /ws/projects/{id}/events"),
     Request("WS /ws/projects/{id}/log", "items"),
     Request("PUT /api/config", body={"theme": "light"}),
-    Request("POST /api/projects/preflight", body={"targetPath": "{id}"}),
+    Request("POST /api/projects/preflight", "files", body={"targetPath": "{id}"}),
     Request(f"POST {_API}/profile/detect", "files"),
     Request(f"POST {_API}/notifications/test"),
     _sends("POST /api/projects/init", "", {"targetPath": "fresh"}),
     _sends(f"POST {_API}/install", "items files"),
     _sends(f"POST {_API}/update"),
-    _sends(f"POST {_API}/uninstall", "items files"),
+    _sends(f"POST {_API}/uninstall", "files"),
     _sends(f"PUT {_API}/profile", "", _PROFILE | {"commands": _CHECKS}),
     _sends(f"PUT {_API}/options", "", {"model": "large"}),
     _sends(f"POST {_API}/doctor", "items files"),
@@ -137,33 +126,36 @@ _ROUTES = [
     _sends(f"POST {_API}/backlog/sweep", "items"),
     _sends(f"POST {_API}/reset", "items"),
     _sends(f"DELETE {_API}/archive/{{month}}", "items"),
-    _ASK_FOR_A_PLAN,
-    _sends(f"GET {_API}/plan", before=_have_a_plan),
-    _sends(f"DELETE {_API}/plan"),
-    _sends(f"POST {_API}/plan/accept", "items", {"id": "{plan}"}, before=_have_a_plan),
+    _sends(f"POST {_API}/plan", "", {"goal": "More"}),
+    _sends(f"GET {_API}/plan", before=World.offer_a_plan),
+    _sends(f"DELETE {_API}/plan", before=World.offer_a_plan),
+    _sends(f"POST {_API}/plan/accept", "items", {"id": PLAN_ID}, before=World.offer_a_plan),
     _QUEUE_A_RUN,
     _sends(f"POST {_API}/loop/review", "items files", _LATER),
     _sends(f"POST {_API}/resume", "items files", _LATER),
     _sends(f"POST {_API}/loop/stop", before=_QUEUE_A_RUN.send),
-    _sends(f"POST {_API}/loop/reset", "items"),
+    _sends(f"POST {_API}/loop/reset", "items files"),
     Command("loop stop", writes=True, before=_QUEUE_A_RUN.send),
 ]
 
 _PAGES = [
-    *_gets("items projects", "", "/", "/pulse", f"{_PAGE}/pulse"),
-    *_gets("items projects runs", "", "/search?q=item"),
-    *_gets("projects", "", "/agents", "/settings", "/install", "/new"),
-    *_gets("items projects", _PAGE, "/", "/start", "/notes", "/settings", "/runs/{run_id}"),
+    *_gets("items projects", "", "/pulse", f"{_PAGE}/pulse"),
+    *_gets("items projects runs", "", "/", "/search?q=item"),
+    *_gets("items projects", "", "/agents", "/settings", "/install", "/new"),
+    *_gets("items projects", _PAGE, "/", "/notes", "/settings", "/runs/{run_id}"),
     *_gets("items projects", f"{_PAGE}/backlog", "", "/board", "/graph", "/forecast", "/archive"),
-    *_gets("items projects", f"{_PAGE}/backlog", "/add", "/edit/{item_id}", "/import", "/plan"),
+    *_gets("items projects", f"{_PAGE}/backlog", "/import", "/plan"),
+    *_gets("", _PAGE, "/start", "/backlog/add"),
+    *_gets("items", _PAGE, "/backlog/edit/{item_id}"),
+    *_gets("files", _PAGE, "/backlogs"),
     *_gets("items projects runs", _PAGE, "/runs", "/items/{item_id}"),
-    *_gets("items projects files", _PAGE, "/backlogs", "/doctor"),
+    *_gets("items projects files", _PAGE, "/doctor"),
     Request("POST /settings/notifiers", body={"command": "true"}),
     Request("POST /settings/notifiers/test"),
     _sends("POST /new", "", {"directory": "fresh", "stack": "custom", "confirm": ""}),
     _sends("POST /install", "items files", {"directory": "{id}", "confirm": ""}),
     _sends(f"POST {_PAGE}/update"),
-    _sends(f"POST {_PAGE}/uninstall", "items files"),
+    _sends(f"POST {_PAGE}/uninstall", "files"),
     _sends(f"POST {_PAGE}/backlog/add", "items", _FORM_ITEM),
     _sends(
         f"POST {_PAGE}/backlog/edit/{{item_id}}",
@@ -174,13 +166,15 @@ _PAGES = [
     _sends(f"POST {_PAGE}/backlog/change", "items", {"change": "1", "item": _SELECTED}),
     _sends(f"POST {_PAGE}/backlog/sweep", "items"),
     _sends(f"POST {_PAGE}/backlog/purge", "items", {"month": "{month}"}),
-    _sends(f"POST {_PAGE}/backlog/plan/settle", "items", {"accept": "{plan}"}, before=_have_a_plan),
+    _sends(
+        f"POST {_PAGE}/backlog/plan/settle", "items", {"accept": PLAN_ID}, before=World.offer_a_plan
+    ),
     _sends(f"POST {_PAGE}/answer", "items", {"item": "{blocked}", "answer": "Yes"}),
     _sends(f"POST {_PAGE}/start", "items files", _LATER),
     _sends(f"POST {_PAGE}/stop", "", {"queued": ""}, before=_QUEUE_A_RUN.send),
     _sends(f"POST {_PAGE}/resume", "items files"),
     _sends(f"POST {_PAGE}/review", "items files"),
-    _sends(f"POST {_PAGE}/reset", "items"),
+    _sends(f"POST {_PAGE}/reset", "items files"),
 ]
 
 # In this order: the commands that start and stop a server come before the world's own is up.

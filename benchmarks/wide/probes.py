@@ -70,7 +70,7 @@ class AnItem(Probe):
 
     writes: bool = True
     workers: int = 1
-    items: int = 16
+    items: int = 12
 
     @property
     def label(self) -> str:

@@ -13,16 +13,22 @@ from typing import Any
 from benchmarks.sandbox import Sandbox, sandbox
 from benchmarks.serving import Server, serving
 from benchmarks.workload import stored_item, write_items
+from loops.hosting.plans import PlanRequest, Proposal
+from loops.hosting.queue import HostedFiles
+from loops.planning import Plan
 from loops.records.runs import RunFiles, read_attempts, run_id_at, run_ids
 from projects import clock
+from projects.environment import rauf_home
+from projects.files import write_json
 from projects.layout import Layout
 
-PLAN = {"items": [{"name": "a", "title": "Planned", "acceptanceCriteria": ["$ test -e a"]}]}
+PLAN_ID = "offered"
 TASKS = "".join(f"- [ ] Task {number}\n" for number in range(10))
 
+_PLAN = {"items": [{"name": "a", "title": "Planned", "acceptanceCriteria": ["$ test -e a"]}]}
 _AGENT = f"""#!/bin/sh
 if [ -n "$RAUF_ITEM_ID" ]; then echo done > "$RAUF_ITEM_ID.txt"
-elif grep -q rauf-plan.json; then echo '{json.dumps(PLAN)}' > rauf-plan.json
+elif grep -q rauf-plan.json; then echo '{json.dumps(_PLAN)}' > rauf-plan.json
 fi
 echo RAUF_DONE
 """
@@ -74,10 +80,26 @@ class World:
         layout.backlog.write_bytes(layout.backlog.read_bytes() + b"\n")
         RunFiles.of(layout, self.names["run_id"]).attempts.touch()
 
+    def offer_a_plan(self) -> None:
+        """As a worker leaves it. Having the agent make one would copy the repository each time."""
+        proposal = Proposal(
+            id=PLAN_ID,
+            state="ready",
+            project_path=self.layout.project,
+            backlog_root=self.layout.backlog_root,
+            requested_at=clock.stamp(),
+            request=PlanRequest(goal="More"),
+            plan=Plan.model_validate(_PLAN),
+        )
+        place = HostedFiles(self.layout.key).proposal.relative_to(rauf_home())
+        write_json(self.box.folder / "home/.rauf" / place, proposal.to_json())
+
     def restore(self) -> None:
         layout = self.layout
         self._end_what_was_started()
-        self.box.git("reset", "--hard", self._commit)
+        # A hard reset would look at every file of a large repository.
+        self.box.git("reset", "--soft", self._commit)
+        self.box.git("restore", "--staged", "--worktree", "--", ":!src")
         shutil.rmtree(self.box.folder / "fresh", ignore_errors=True)
         shutil.rmtree(layout.archive_dir, ignore_errors=True)
         runs = set(run_ids(layout))
@@ -94,6 +116,8 @@ class World:
         http.delete(f"{project}/plan")
         while any(http.get("/api/loops").json()["data"].values()) or self.server.process.children():
             http.post(f"{project}/loop/stop", json={"now": True})
+            time.sleep(0.02)
+        while any(self.box.folder.glob("tmp/rauf-plan-*")):
             time.sleep(0.02)
 
     def _add_projects(self, count: int) -> None:
@@ -130,6 +154,7 @@ class World:
                 print(json.dumps(attempt.to_json() | twin), file=file)
         for n in range(1, count):
             items[n]["dependsOn"] = [items[n - 1]["id"]] if n % 5 else []
+        items[-1]["dependsOn"].append(str(count + 1))  # it is in the archive
         for item in done:
             item |= {"status": "done", "completedAt": clock.stamp()}
         for item in blocked:
