@@ -99,7 +99,7 @@ def test_an_unreadable_backlog_is_kept_and_named(rauf, repo, fill):
 def test_a_live_run_does_not_undo_an_install(rauf, project):
     guard.protect(project.layout, [project.layout.marker, project.path / ".rauf/RAUF.md"])
     rauf("install", project.path, "--test-cmd", "new-check")
-    assert guard.undo_edits(project.layout) == []
+    assert guard.undo_edits(project.layout, spare_after=float("inf")) == []
     assert "new-check" in project.read(".rauf.json") and "new-check" in project.read(
         ".rauf/RAUF.md"
     )
