@@ -3,6 +3,8 @@
 The items, projects, past runs and files grow one at a time. A cost may grow in proportion to those
 that the job must read, and not at all with the others. A request finds its project just changed,
 as during a run. MB is a command's peak, or what a request adds to the server's. Needs Linux.
+
+What costs no more at a hundred times the size is timed at ten times only with --all.
 """
 
 import subprocess
@@ -16,7 +18,7 @@ from benchmarks.sandbox import sandbox
 from benchmarks.scorecard import Scorecard, argument_parser
 from benchmarks.wide.catalogue import LEFT_OUT, PROBES
 from benchmarks.wide.growth import Row
-from benchmarks.wide.probes import Cost, Probe, ProbeError
+from benchmarks.wide.probes import AnItem, Cost, Probe, ProbeError
 from benchmarks.wide.world import Size, World, world
 
 _USUAL = asdict(Size())
@@ -27,7 +29,9 @@ _SECOND_LOOKS = 3
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argument_parser("wide", __doc__, repeats=None)
-    parser.add_argument("--all", action="store_true", help="print every row")
+    parser.add_argument(
+        "--all", action="store_true", help="also the rows that grow little or not at all"
+    )
     parser.add_argument("--only", default="", metavar="TEXT", help="time what has this in its name")
     parser.add_argument("--axis", choices=_USUAL, action="append", help="grow only this")
     args, card = parser.parse_args(arguments), Scorecard()
@@ -43,7 +47,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         }
         for probe in probes:
             try:
-                rows += _rows(probe, usual, worlds)
+                rows += _rows(probe, usual, worlds, args.all)
             except ProbeError as error:
                 card.wrong(probe.label, [str(error)])
     for axis in worlds:
@@ -51,7 +55,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for name, reason in LEFT_OUT.items():
         card.out.line(f"Not timed: {name}, as {reason}.")
     misses = sum(bool(row.excess) for row in rows)
-    card.at_most(f"of {len(rows)} rows, those that grow too fast", misses, 0, "")
+    card.at_most(f"costs that grow too fast, of {len(probes) * len(worlds)}", misses, 0, "")
     return card.finish()
 
 
@@ -62,11 +66,17 @@ def uncovered(probes: Sequence[Probe]) -> list[str]:
     return [n for n in names if n not in LEFT_OUT and not any(p.covers(n) for p in probes)]
 
 
-def _rows(probe: Probe, usual: World, worlds: Mapping[str, list[World]]) -> Iterator[Row]:
+def _rows(
+    probe: Probe, usual: World, worlds: Mapping[str, list[World]], everything: bool
+) -> Iterator[Row]:
     """A row that misses is measured again, and the least of each figure counts."""
     base = probe.measure(usual)
     for axis, larger in worlds.items():
-        costs = [base, *map(probe.measure, larger)]
+        largest = probe.measure(larger[-1])
+        is_flat = not Row(probe.label, axis, False, [base, base, largest]).excess
+        if is_flat and not (everything or isinstance(probe, AnItem)):
+            continue
+        costs = [base, probe.measure(larger[0]), largest]
         row = Row(probe.label, axis, axis in probe.grows.split(), costs)
         for _ in range(_SECOND_LOOKS):
             if row.excess:
@@ -82,10 +92,11 @@ def _least(one: Cost, other: Cost) -> Cost:
 def _print(card: Scorecard, axis: str, rows: list[Row], everything: bool) -> None:
     """The rows that grow most, those that miss, and the run's cost an item."""
     rows.sort(key=lambda row: -row.added_cpu_ms)
+    per_item = {probe.label for probe in PROBES if isinstance(probe, AnItem)}
     shown = [
         row
         for rank, row in enumerate(rows)
-        if everything or rank < _ROWS_AN_AXIS or row.excess or row.label.startswith("an item")
+        if everything or rank < _ROWS_AN_AXIS or row.excess or row.label in per_item
     ]
     sizes = " / ".join(f"{_USUAL[axis] * factor:,}" for factor in (1, *_FACTORS))
     card.out.table(

@@ -95,11 +95,14 @@ class World:
         write_json(self.box.folder / "home/.rauf" / place, proposal.to_json())
 
     def restore(self) -> None:
-        layout = self.layout
+        layout, git = self.layout, self.box.git
         self._end_what_was_started()
-        # A hard reset would look at every file of a large repository.
-        self.box.git("reset", "--soft", self._commit)
-        self.box.git("restore", "--staged", "--worktree", "--", ":!src")
+        if git("rev-parse", "HEAD") == self._commit:
+            # A reset would look at every file of a large repository.
+            names = set(git("ls-tree", "--name-only", "HEAD").split()) - {"src"}
+            git("checkout", "HEAD", "--", *names)
+        else:
+            git("reset", "--hard", self._commit)
         shutil.rmtree(self.box.folder / "fresh", ignore_errors=True)
         shutil.rmtree(layout.archive_dir, ignore_errors=True)
         runs = set(run_ids(layout))
