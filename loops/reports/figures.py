@@ -7,6 +7,8 @@ from projects.text import count, duration
 
 
 def headline(report: Report) -> str:
+    if report.reviews and not report.items:
+        return "a review"
     landed, rest = len(report.landed), len(report.not_landed)
     unverified = sum(item.unverified for item in report.items)
     return (

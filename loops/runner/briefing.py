@@ -1,5 +1,6 @@
 """What is in force, said before the first item."""
 
+from loops.agents.protocol import Agent
 from loops.records.wording import local_time
 from loops.runner.context import Context
 from loops.runner.plan_usage import window_name
@@ -8,14 +9,13 @@ from projects import clock
 from projects.text import count, duration, listing
 
 
-def briefing(run: Context, start: Start) -> list[tuple[str, str]]:
+def briefing(run: Context, start: Start, works_items: bool) -> list[tuple[str, str]]:
     rows = [
         ("Project", f"{run.layout.project} on {start.branch}"),
         *_agents(run),
-        ("Checks", _checks(run)),
-        ("Limits", _limits(run)),
-        *_tree(run, start),
     ]
+    if works_items:
+        rows += [("Checks", _checks(run)), ("Limits", _limits(run)), *_tree(run, start)]
     return [(label, value) for label, value in rows if value]
 
 
@@ -27,7 +27,7 @@ def _agents(run: Context) -> list[tuple[str, str]]:
         role = "Agent" if is_main else "Fallback" if agent.id in options.fallback else "Also"
         facts = [
             f"{agent.display_name} ({agent.id}{'' if agent.tested else ', untested'})",
-            is_main and roster.model and f"model {roster.model}",
+            f"model {roster.model}" if is_main and roster.model else _default_model(agent),
             is_main and options.escalate and f"{options.escalate} after a failed attempt",
             readiness.billing != "unknown" and f"billing: {readiness.billing}",
             options.sandbox and "sandboxed",
@@ -38,6 +38,11 @@ def _agents(run: Context) -> list[tuple[str, str]]:
         ]
         rows.append((role, ", ".join(fact for fact in facts if isinstance(fact, str) and fact)))
     return rows
+
+
+def _default_model(agent: Agent) -> str | None:
+    """A plain command may have no model at all."""
+    return "its default model" if agent.streams else None
 
 
 def _checks(run: Context) -> str:

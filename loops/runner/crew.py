@@ -1,5 +1,6 @@
 """A run's workspaces, and the work in them that belongs to no item."""
 
+from dataclasses import replace
 from functools import partial
 
 from loops.records.appending import OutputLog
@@ -13,6 +14,7 @@ from loops.workspaces.outfitter import Outfitter
 from loops.workspaces.pool import free_slots
 from loops.workspaces.workspace import Workspace
 from loops.workspaces.worktree import Shared
+from projects.text import one_line
 
 
 def workspaces(run: Context, outfitter: Outfitter, checkout: Checkout) -> list[Workspace]:
@@ -58,4 +60,8 @@ def check_baseline(run: Context, workspace: Workspace) -> None:
 def _run_setup(run: Context, workspace: Workspace, command: str) -> Verdict | None:
     run.recorder.enter(workspace.worker, "setup")
     with OutputLog(run.recorder.files.attempt(f"_setup-{workspace.worker}").checks) as log:
-        return run.checks([command], workspace, log, "Set-up").run()
+        failure = run.checks([command], workspace, log, "Set-up").run()
+    if failure is None:
+        return None
+    said = one_line(failure.output[-300:], 300)
+    return replace(failure, reason=f'{failure.reason} It ended "{said}"; see {log.path}.')

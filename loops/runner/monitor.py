@@ -72,6 +72,8 @@ class Monitor:
             input_tokens=usage.input_tokens,
             output_tokens=usage.output_tokens,
             cost_usd=usage.cost_usd,
+            # A session that is cut short never gives its totals.
+            partial=bool(self.cut and not self._finished and usage.input_tokens) or None,
         )
         budget = self._run.budget
         (budget.close_session if final else budget.update)(self._attempt.worker, spending)

@@ -11,7 +11,8 @@ from projects.text import count, listing, one_line
 def commit_at_start(run: Context, checkout: Checkout) -> None:
     tree = checkout.tree
     name = one_line(run.store.read().stored.get("project") or run.layout.project.name, 60)
-    if left := _commit(run, checkout, f"[rauf] backlog: seed {name}"):
+    verb = "update" if tree.names.resolve(f"HEAD:{tree.own.backlog}") else "seed"
+    if left := _commit(run, checkout, f"[rauf] backlog: {verb} {name}"):
         # Or rauf's blocks in CLAUDE.md and the like would be taken for an item's work.
         digests = {path: tree.own.digest(path) for path in left if path not in tree.own}
         tree.own.uncommitted.update(digests)
@@ -22,9 +23,10 @@ def commit_at_start(run: Context, checkout: Checkout) -> None:
 
 
 def commit_at_end(run: Context, checkout: Checkout) -> None:
-    done = count(len(run.recorder.state.completed_items), "item")
+    landed = len(run.recorder.state.completed_items)
+    outcome = f" that landed {count(landed, 'item')}" if landed else ""
     try:
-        _commit(run, checkout, f"[rauf] backlog: record a run that landed {done}")
+        _commit(run, checkout, f"[rauf] backlog: record a run{outcome}")
     except StoppedError:
         run.recorder.warn("The backlog's changes are left uncommitted; the next run commits them.")
     except RaufError as error:

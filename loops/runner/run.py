@@ -153,7 +153,7 @@ def _carry_out(
     run: Context, start: Start, recovery: Recovery, commit_seconds: float, job: Job
 ) -> RunResult:
     layout, recorder = run.layout, run.recorder
-    recorder.start(briefing(run, start))
+    recorder.start(briefing(run, start, works_items=job.review_items is None))
     _announce(run, start, recovery)
     journal = new_journal(layout, recorder.run.id, start.branch, start.scan.ignored)
     review = Review()

@@ -264,7 +264,7 @@ class Worktree(Workspace):
         if failure := self._set_up():
             raise RaufError(
                 Code.GIT_ERROR,
-                f"A worktree could not be set up. {failure.reason}\n{failure.output}",
+                f"A worktree could not be set up. {failure.reason}",
                 "Put the command right with `rauf profile set setup COMMAND`, then `rauf resume`.",
             )
 

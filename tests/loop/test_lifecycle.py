@@ -124,7 +124,7 @@ def test_nothing_waits_for_input_and_the_projects_env_file_is_not_loaded(project
 def test_verbose_adds_the_agents_words_and_seed_backlog_is_what_every_run_does(project):
     give(project, f"echo Thinking aloud; {WORKS}")
     assert "Thinking aloud" in project.run("-v", "--seed-backlog").out
-    assert "[rauf] backlog: seed test" in project.git("log", "--format=%s")
+    assert "[rauf] backlog: update test" in project.git("log", "--format=%s")
 
 
 def test_a_spent_iteration_budget_exits_4_and_status_agrees(project):

@@ -39,6 +39,7 @@ def test_max_item_cost_sets_each_item_aside(project):
 def test_max_tokens_ends_a_running_session(project):
     result, spent = run_endless_claude(project, "--max-tokens=5000")
     assert result.code == 4 and "Token budget" in result.out and spent["inputTokens"] >= 5000
+    assert "at least" in result.out
     assert project.statuses()["001"] == "pending"
 
 

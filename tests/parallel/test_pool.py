@@ -52,7 +52,10 @@ def test_a_failing_set_up_halts_and_is_no_items_fault(project):
     give(project, f"{RECORD}; {WORKS}", "a", "b")
     result = project.run("--parallel=2")
     assert (
-        result.code == 1 and "registry is down" in result.out and "profile set setup" in result.out
+        result.code == 1
+        and "_setup-" in result.out
+        and "registry is down" in result.out
+        and "profile set setup" in result.out
     )
     assert sessions(project) == [] and set(project.statuses().values()) == {"pending"}
 
