@@ -74,10 +74,11 @@ def _rows(
     for axis, larger in worlds.items():
         largest = probe.measure(larger[-1])
         is_flat = not Row(probe.label, axis, False, [base, base, largest]).excess
-        if is_flat and not (everything or isinstance(probe, AnItem)):
+        may_grow = axis in probe.grows.split()
+        if is_flat and not (everything or (may_grow and isinstance(probe, AnItem))):
             continue
         costs = [base, probe.measure(larger[0]), largest]
-        row = Row(probe.label, axis, axis in probe.grows.split(), costs)
+        row = Row(probe.label, axis, may_grow, costs)
         for _ in range(_SECOND_LOOKS):
             if row.excess:
                 again = map(probe.measure, [usual, *larger])

@@ -86,6 +86,8 @@ class AnItem(Probe):
         if self.workers > 1:
             run(self.workers)  # the worktrees are made once, and reused
         short, long = run(self.workers), run(self.workers + self.items)
+        if self.workers > 1:  # or a later probe would pay for removing them
+            world.box.rauf("prune", "--worktrees", "--older-than=36500")
         ms, cpu_ms = (long.ms - short.ms) / self.items, (long.cpu_ms - short.cpu_ms) / self.items
         return Cost(ms, cpu_ms, long.megabytes)
 
