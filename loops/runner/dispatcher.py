@@ -43,6 +43,9 @@ class Dispatcher:
         self._absences: list[Absence] = []
         self._has_ready_work = False
         self.works_items = True
+        self._graph: object = None
+        self._archived: Collection[str] = ()
+        self._chains: dict[str, float] = {}
 
     def work(self) -> Ending:
         try:
@@ -83,17 +86,22 @@ class Dispatcher:
         if not self.works_items or (self.review.is_over and self.run.options.review_only):
             return []
         taken = {item_id for _, item_id in self._jobs.values()}
-        ready = ready_items(backlog.items, self._archived(backlog))
-        if self.run.options.parallel > 1:
-            ready = longest_chain_first(ready, chain_lengths(backlog.items))
+        self._study(backlog)
+        ready = ready_items(backlog.items, self._archived)
+        if self._chains:
+            ready = longest_chain_first(ready, self._chains)
         ready = [item for item in ready if item.id not in taken]
         return sorted(ready, key=lambda item: item.id not in self.run.interrupted)
 
-    def _archived(self, backlog: Backlog) -> Collection[str]:
-        waits_for_absent = any(
-            other not in backlog for item in backlog.items for other in item.depends_on or ()
-        )
-        return archived_ids(self.run.layout, backlog) if waits_for_absent else ()
+    def _study(self, backlog: Backlog) -> None:
+        """Only when the graph has changed: an item that lands alters neither of the two."""
+        graph = [(item.id, item.depends_on, item.estimated_iterations) for item in backlog.items]
+        if graph == self._graph:
+            return
+        waits_for_absent = any(other not in backlog for _, ids, _ in graph for other in ids or ())
+        self._archived = archived_ids(self.run.layout, backlog) if waits_for_absent else ()
+        self._chains = chain_lengths(backlog.items) if self.run.options.parallel > 1 else {}
+        self._graph = graph
 
     def _start_up(self, backlog: Backlog) -> None:
         """The other worktrees are set up while the first runs the checks."""
@@ -175,7 +183,8 @@ class Dispatcher:
             return told
         if not self._has_ready_work:
             backlog = run.store.read()
-            unreachable = unreachable_items(backlog.items, self._archived(backlog))
+            self._study(backlog)
+            unreachable = unreachable_items(backlog.items, self._archived)
             failed = self.review.has_failed
             return ending.out_of_work(backlog.items, unreachable, run.budget.overruns, failed)
         if not self._absences:
