@@ -12,7 +12,7 @@ from backlog.store import Store
 from backlog.validation import validate
 from loops.options import RunOptions
 from loops.runner import preflight
-from loops.runner.roster import Roster
+from loops.runner.limits.roster import Roster
 from loops.trial import trial
 from loops.workspaces.journal import journal_path
 from projects.config import read_config

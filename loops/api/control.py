@@ -12,7 +12,7 @@ from loops.hosting.queue import Queued, all_queued
 from loops.hosting.starts import cancel_queued, queue_run, refuse_if_queued
 from loops.options import MAX_WORKERS, RunOptions
 from loops.runner.forecast import Forecast, forecast
-from loops.runner.resuming import Reconciled, last_options, prepare_resume, reset_loop
+from loops.runner.recovering.resuming import Reconciled, last_options, prepare_resume, reset_loop
 from loops.runner.stopping import request_stop
 from loops.watching.active import ActiveLoop, active_loops
 from loops.watching.status import derive_status

@@ -101,7 +101,7 @@ def _check(layout: Layout, options: RunOptions, later: bool) -> None:
 
 
 def _check_review(layout: Layout, options: RunOptions, item_ids: list[str], later: bool) -> None:
-    from loops.runner.review import items_to_review
+    from loops.runner.attempts.review import items_to_review
 
     given = options.model_dump(exclude_defaults=True)
     if foreign := [to_camel(name) for name in given if name not in REVIEW_OPTIONS]:

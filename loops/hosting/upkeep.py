@@ -33,7 +33,9 @@ def stop_hosted_runs(*, now: bool = False) -> list[Layout]:
 
 def recover_dead_runs(root: Path) -> Iterator[str]:
     """Those under the root, and hosted ones anywhere. Yields a line for the log about each."""
-    from loops.runner.resuming import reset_loop  # `server stop` needs none of the runner
+    from loops.runner.recovering.resuming import (
+        reset_loop,  # `server stop` needs none of the runner
+    )
 
     layouts = [ticket.start.layout for ticket in _last_processes()]
     with suppress(RaufError, OSError):  # the dashboard says what is wrong with the root

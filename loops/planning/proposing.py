@@ -14,9 +14,9 @@ from loops.planning.scratch import copy_tree, scratch_folder
 from loops.planning.session import Planner
 from loops.records.runs import Outcome, total_spending
 from loops.records.state import Spending
+from loops.runner.attempts.decide import Session, judge
 from loops.runner.context import attempt_env
-from loops.runner.decide import Session, judge
-from loops.runner.roster import Roster
+from loops.runner.limits.roster import Roster
 from loops.watching import phrases
 from loops.workspaces.own_files import OwnFiles
 from loops.workspaces.provision import worktree_environment

@@ -9,7 +9,7 @@ from loops.agents.protocol import Agent, Request
 from loops.agents.signals import parse_signal
 from loops.one_off import keep_end, supervised
 from loops.processes.supervisor import Command
-from loops.runner.decide import Cut, Session
+from loops.runner.attempts.decide import Cut, Session
 from projects.text import one_line
 
 _LINGER_SECONDS = 3

@@ -3,7 +3,7 @@
 from loops.agents.protocol import Agent
 from loops.records.wording import local_time
 from loops.runner.context import Context
-from loops.runner.plan_usage import window_name
+from loops.runner.limits.plan_usage import window_name
 from loops.runner.preflight import Start
 from projects import clock
 from projects.text import count, duration, listing

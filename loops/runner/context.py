@@ -14,11 +14,11 @@ from backlog.store import Store
 from loops.options import RunOptions
 from loops.records.appending import OutputLog
 from loops.records.runs import Attempt
-from loops.runner.budget import Budget
-from loops.runner.checks import Checks, check_commands
-from loops.runner.guards import Guards
+from loops.runner.attempts.checks import Checks, check_commands
+from loops.runner.limits.budget import Budget
+from loops.runner.limits.roster import Choice, Roster
 from loops.runner.recorder import Recorder
-from loops.runner.roster import Choice, Roster
+from loops.runner.recovering.guards import Guards
 from loops.runner.stopping import Stop
 from loops.verdict import Verdict
 from loops.workspaces.workspace import Workspace

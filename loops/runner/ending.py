@@ -6,7 +6,7 @@ from datetime import datetime
 
 from backlog.items import Item
 from loops.records.state import RawStatus
-from loops.runner.availability import Absence
+from loops.runner.limits.availability import Absence
 from loops.runner.stopping import Stop
 from projects.errors import Exit
 from projects.text import listing

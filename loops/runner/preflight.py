@@ -12,8 +12,8 @@ from loops.one_off import run_once
 from loops.options import RunOptions, moment_after
 from loops.processes.supervisor import Command
 from loops.pull_request import check_target
-from loops.runner.budget import Budget
-from loops.runner.roster import Roster
+from loops.runner.limits.budget import Budget
+from loops.runner.limits.roster import Roster
 from loops.workspaces.bookkeeping import own_changes
 from loops.workspaces.journal import journal_path
 from loops.workspaces.own_files import OwnFiles

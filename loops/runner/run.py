@@ -15,20 +15,20 @@ from loops.records.runs import Run, RunResult, run_id_at
 from loops.records.state import LoopState
 from loops.records.watcher import Watcher
 from loops.runner import crew, preflight
+from loops.runner.attempts.review import Review, items_to_review
 from loops.runner.briefing import briefing
 from loops.runner.closing import close_run
 from loops.runner.context import Context
 from loops.runner.delivery import deliver
 from loops.runner.dispatcher import Dispatcher
 from loops.runner.ending import Ending, told_to_end
-from loops.runner.guards import Guards
 from loops.runner.own_commits import commit_at_end, commit_at_start
 from loops.runner.preflight import Start
 from loops.runner.recorder import Recorder
-from loops.runner.recovery import Recovery, recover
-from loops.runner.resuming import Resumption, apply_resumption
-from loops.runner.review import Review, items_to_review
-from loops.runner.stalled import settle_stalled
+from loops.runner.recovering.guards import Guards
+from loops.runner.recovering.recovery import Recovery, recover
+from loops.runner.recovering.resuming import Resumption, apply_resumption
+from loops.runner.recovering.stalled import settle_stalled
 from loops.runner.stopping import Stop
 from loops.watching.status import read_state
 from loops.workspaces.checkout import Checkout

@@ -2,7 +2,7 @@ import pytest
 
 from loops.agents.protocol import Fault, FaultKind, Reply
 from loops.agents.signals import Signal
-from loops.runner.decide import Cut, Session, classify_exit
+from loops.runner.attempts.decide import Cut, Session, classify_exit
 from tests.support.scripts import DONE, RECORD, WORKS, WRITE, give, prompt, saved_file, sessions
 
 

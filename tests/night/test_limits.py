@@ -9,7 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from loops.agents.protocol import Fault, FaultKind
-from loops.runner.availability import absence_after
+from loops.runner.limits.availability import absence_after
 from projects import clock
 from tests.support.model_server import ModelServer
 from tests.support.project import item, wait_for

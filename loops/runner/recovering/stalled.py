@@ -7,10 +7,10 @@ from backlog.items import Item
 from backlog.store import Store
 from loops.options import RunOptions
 from loops.records.appending import OutputLog
-from loops.runner.checks import Checks, check_commands
-from loops.runner.outcomes import done_fields
-from loops.runner.recovery import Recovery
-from loops.runner.saved_work import commit_subject
+from loops.runner.attempts.checks import Checks, check_commands
+from loops.runner.attempts.outcomes import done_fields
+from loops.runner.attempts.saved_work import commit_subject
+from loops.runner.recovering.recovery import Recovery
 from loops.watching.status import read_state
 from loops.workspaces.bookkeeping import own_changes
 from loops.workspaces.outfitter import Outfitter, new_journal

@@ -9,8 +9,8 @@ from backlog.items import Item
 from loops.agents.protocol import Agent, Fault, FaultKind, PlanUsage, Readiness, Window
 from loops.agents.registry import agent_settings, create_agent, main_agent
 from loops.options import RunOptions
-from loops.runner import plan_usage
-from loops.runner.availability import RESET_MARGIN, Absence, absence_after
+from loops.runner.limits import plan_usage
+from loops.runner.limits.availability import RESET_MARGIN, Absence, absence_after
 from projects import clock
 from projects.config import read_config
 from projects.errors import Code, RaufError

@@ -12,11 +12,11 @@ from backlog.editing import add_items
 from backlog.items import Item, ItemType, Priority, Title, as_prose
 from loops.agents.signals import Signal
 from loops.records.runs import Attempt, Outcome
+from loops.runner.attempts.decide import NO_FAULT_OF_THE_ITEM
+from loops.runner.attempts.review_prompt import review_prompt
+from loops.runner.attempts.session import run_session
 from loops.runner.context import Context
-from loops.runner.decide import NO_FAULT_OF_THE_ITEM
-from loops.runner.review_prompt import review_prompt
-from loops.runner.roster import Choice
-from loops.runner.session import run_session
+from loops.runner.limits.roster import Choice
 from loops.verdict import Verdict
 from loops.workspaces.workspace import Workspace
 from projects import clock

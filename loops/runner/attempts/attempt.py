@@ -7,12 +7,12 @@ from dataclasses import replace
 from backlog.items import Item
 from loops.records.appending import OutputLog
 from loops.records.runs import Attempt, Outcome
-from loops.runner.checks import check_commands
+from loops.runner.attempts.checks import check_commands
+from loops.runner.attempts.prompt import Situation, item_prompt
+from loops.runner.attempts.saved_work import commit_subject
+from loops.runner.attempts.session import run_session
 from loops.runner.context import Context
-from loops.runner.prompt import Situation, item_prompt
-from loops.runner.roster import Choice
-from loops.runner.saved_work import commit_subject
-from loops.runner.session import run_session
+from loops.runner.limits.roster import Choice
 from loops.verdict import Verdict
 from loops.workspaces.diffs import Diff, write_diff
 from loops.workspaces.tree import Work

@@ -8,9 +8,9 @@ from loops.agents import protocol
 from loops.agents.protocol import Agent, AgentEvent, Usage
 from loops.records.runs import Attempt
 from loops.records.state import IterationStatus, Spending, Tokens
+from loops.runner.attempts.decide import Cut
+from loops.runner.attempts.excerpts import Excerpts
 from loops.runner.context import Context
-from loops.runner.decide import Cut
-from loops.runner.excerpts import Excerpts
 from projects import clock
 from projects.files import write_json
 from projects.text import one_line

@@ -6,8 +6,8 @@ from backlog.document import Backlog
 from backlog.items import REQUEUED, Item
 from loops.records.runs import Attempt, Outcome
 from loops.records.state import LastSignal
+from loops.runner.attempts.decide import FAILURES, Step
 from loops.runner.context import Context
-from loops.runner.decide import FAILURES, Step
 from loops.verdict import Verdict
 from projects import clock
 from projects.text import printable, tail

@@ -4,13 +4,19 @@ from dataclasses import replace
 
 from backlog.items import Item
 from loops.records.runs import Attempt, Outcome
-from loops.runner import outcomes
-from loops.runner.attempt import make_attempt
+from loops.runner.attempts import outcomes
+from loops.runner.attempts.attempt import make_attempt
+from loops.runner.attempts.decide import (
+    FAILURES,
+    NO_FAULT_OF_THE_ITEM,
+    Step,
+    blocked_reason,
+    next_step,
+)
+from loops.runner.attempts.prompt import Situation
+from loops.runner.attempts.saved_work import SavedWork, snapshot_message
 from loops.runner.context import Context, History, file_name
-from loops.runner.decide import FAILURES, NO_FAULT_OF_THE_ITEM, Step, blocked_reason, next_step
-from loops.runner.prompt import Situation
-from loops.runner.roster import Choice
-from loops.runner.saved_work import SavedWork, snapshot_message
+from loops.runner.limits.roster import Choice
 from loops.verdict import Verdict
 from loops.workspaces.hooked import StoppedError
 from loops.workspaces.workspace import Workspace

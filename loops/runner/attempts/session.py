@@ -8,10 +8,10 @@ from loops.agents.signals import defuse, parse_signal
 from loops.processes.supervisor import Command
 from loops.records.appending import OutputLog
 from loops.records.runs import Attempt, Outcome
+from loops.runner.attempts.decide import Cut, Session, judge
+from loops.runner.attempts.monitor import Monitor
 from loops.runner.context import Context, attempt_env
-from loops.runner.decide import Cut, Session, judge
-from loops.runner.monitor import Monitor
-from loops.runner.roster import Choice
+from loops.runner.limits.roster import Choice
 from loops.verdict import Verdict
 from loops.workspaces.bookkeeping import restore_deleted
 from loops.workspaces.reflog import LABEL_ENV

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from backlog.items import Item
-from loops.runner.prompt import describe_item, fenced
-from loops.runner.saved_work import commit_subject
+from loops.runner.attempts.prompt import describe_item, fenced
+from loops.runner.attempts.saved_work import commit_subject
 from loops.workspaces.diffs import read_diff
 from projects.files import read_tail, read_text
 from projects.git import Git

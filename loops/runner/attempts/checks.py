@@ -10,7 +10,7 @@ from backlog.items import Item
 from loops.processes.supervisor import Command
 from loops.records.appending import OutputLog
 from loops.records.runs import CheckResult, Outcome
-from loops.runner.excerpts import Excerpts
+from loops.runner.attempts.excerpts import Excerpts
 from loops.verdict import Verdict
 from loops.workspaces.hooked import StoppedError
 from loops.workspaces.workspace import Workspace

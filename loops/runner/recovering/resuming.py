@@ -12,8 +12,8 @@ from backlog.store import Store
 from loops.options import RunOptions
 from loops.records.runs import read_run, run_ids
 from loops.runner.preflight import usable_git
-from loops.runner.recovery import recover
-from loops.runner.stalled import is_clean, settle_stalled
+from loops.runner.recovering.recovery import recover
+from loops.runner.recovering.stalled import is_clean, settle_stalled
 from projects.errors import RaufError
 from projects.git import Git
 from projects.layout import Layout

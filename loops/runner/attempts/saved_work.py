@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from backlog.items import Item
 from loops.records.runs import Outcome
-from loops.runner.decide import FAILURES
+from loops.runner.attempts.decide import FAILURES
 from loops.verdict import Verdict
 from loops.workspaces.tree import SAVED_REFS
 from loops.workspaces.worktree import HELD_BRANCHES

@@ -1,0 +1,1 @@
+"""What a run may still spend, and which agents it may use."""
