@@ -36,8 +36,12 @@ class Store:
             return self._load()[0]
 
     @contextmanager
-    def edit(self, *, back_up: bool = True) -> Iterator[Backlog]:
-        """Yield the backlog under its lock, and store it if it was changed. Not re-entrant."""
+    def edit(self, *, passing: bool = False) -> Iterator[Backlog]:
+        """Yield the backlog under its lock, and store it if it was changed. Not re-entrant.
+
+        A `passing` change, which a run will soon replace, is synced to the guard copy alone and
+        makes no backup.
+        """
         with self.lock():
             current, found, refusal = self._load()
             backlog = current.copy()
@@ -45,7 +49,7 @@ class Store:
             if refusal:
                 self._warn(undone(self.layout, self.layout.backlog, found, refusal))
             if backlog.changed or refusal:
-                self._write(backlog, previous=found if back_up and not refusal else None)
+                self._write(backlog, None if passing or refusal else found, sync=not passing)
             elif found and self.guard.exists() and self.guard.read_bytes() != found:
                 write_atomic(self.guard, found)
 
@@ -123,7 +127,7 @@ class Store:
             cache = self._cache = data, Backlog.parse(data, self.layout.backlog)
         return cache[1]
 
-    def _write(self, backlog: Backlog, previous: bytes | None) -> None:
+    def _write(self, backlog: Backlog, previous: bytes | None, *, sync: bool) -> None:
         data = backlog.dump()
         if previous is not None:
             write_atomic(self.layout.backlog_backup, previous, sync=False)
@@ -131,7 +135,7 @@ class Store:
             # The copy goes first: after a crash between the two, it is the one that is believed.
             if self.guard.exists():
                 write_atomic(self.guard, data)
-            write_atomic(self.layout.backlog, data)
+            write_atomic(self.layout.backlog, data, sync=sync)
             self._cache = data, backlog
 
     def _warn(self, warning: str) -> None:

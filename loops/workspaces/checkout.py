@@ -1,9 +1,11 @@
 """The user's own checkout as a workspace. Work is checked first, and only then committed."""
 
 import time
+from dataclasses import replace
 
 from loops.records.runs import Outcome
 from loops.verdict import Verdict
+from loops.workspaces.hooked import Hooks
 from loops.workspaces.scan import Scan
 from loops.workspaces.tree import Work
 from loops.workspaces.workspace import Landing, Workspace
@@ -17,6 +19,7 @@ _FRESH_SECONDS = 0.1
 
 class Checkout(Workspace):
     _last_scan: tuple[float, Scan] | None = None
+    _hooks: Hooks | None = None
 
     def prepare(self) -> None:
         tree = self.tree
@@ -100,10 +103,9 @@ class Checkout(Workspace):
         tree, git = self.tree, self.tree.git
         landing.enter_phase("commit")
         tree.unlock_index()
-        self.note(passed_tree=work.tree)
-        with self.checking():
-            said = self.hooked.commit(landing.message)
-        scan = tree.last_scan
+        self.note(passed_tree=work.tree, checking=True)
+        said = self.hooked.commit(landing.message)
+        scan = self._scan_after_commit()
         if scan.branch != tree.branch:
             self.note(in_flux=(work.base, work.tree))
             self._gather_again()  # raises, unless the switch can be undone
@@ -122,6 +124,17 @@ class Checkout(Workspace):
         self._last_scan = time.monotonic(), scan
         tree.forced.clear()
         return Verdict(Outcome.LANDED, commit=scan.head), False
+
+    def _scan_after_commit(self) -> Scan:
+        """Without hooks a commit changes no file, and a scan is dear in a large repository."""
+        tree = self.tree
+        self._hooks = self._hooks or Hooks.of(tree.git)
+        head = tree.names.resolve(f"refs/heads/{tree.branch}")
+        if self._hooks.exist() or head == tree.base:
+            self.end_checking()
+            return tree.last_scan
+        self.note(checking=False)
+        return replace(tree.last_scan, head=head, staged=[])
 
     def tidy(self, name: str) -> None:
         tree = self.tree

@@ -1,5 +1,6 @@
 """Git commands that run the user's hooks or signer, which may hang or leave processes behind."""
 
+import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ class StoppedError(Exception):
 
 @dataclass(frozen=True)
 class Hooks:
-    """The checkout's hooks, for its worktrees."""
+    """The checkout's hooks, which its worktrees use too."""
 
     folder: Path
     # Newer gits also take hooks from their configuration.
@@ -36,7 +37,8 @@ class Hooks:
         return cls(folder, git.ask("config", "--get-regexp", r"^hook\.") is not None)
 
     def exist(self) -> bool:
-        return self.are_configured or any(p.suffix != ".sample" for p in self.folder.glob("*"))
+        names = os.listdir(self.folder) if self.folder.is_dir() else []  # noqa: PTH208
+        return self.are_configured or not all(name.endswith(".sample") for name in names)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ def done_fields(commit: str | None, *, is_verified: bool) -> dict[str, Any]:
 
 def start(run: Context, item_id: str) -> Item | None:
     """The item as it is now, or None if the user has just taken it away."""
-    with run.store.edit(back_up=False) as backlog:
+    with run.store.edit(passing=True) as backlog:
         if item_id not in backlog or backlog.get(item_id).status != "pending":
             return None
         item = backlog.change(item_id, status="in_progress")
