@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 import sys
 
@@ -99,7 +100,7 @@ def test_a_django_app_is_tested_with_its_test_settings(fill, marker):
     folder = fill(
         {"shop/__init__.py": "", **{f"shop/tests/{n}": text for n, text in files.items()}}
     )
-    command = detect_profile(folder).verify.replace("python3", sys.executable)
+    command = detect_profile(folder).verify.replace("python3", shlex.quote(sys.executable))
     done = subprocess.run(command, shell=True, cwd=folder, capture_output=True)
     assert b"AssertionError: ran" in done.stderr
 
