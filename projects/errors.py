@@ -80,7 +80,7 @@ def _from_os_error(error: OSError) -> RaufError:
     )
 
 
-def explain_failure(failure: BaseException) -> RaufError:
+def explain_failure(failure: Exception) -> RaufError:
     """Any exception as an error for the user. An unforeseen one has its traceback logged."""
     if isinstance(failure, RaufError):
         return failure

@@ -83,14 +83,14 @@ class Git:
     def has_identity(self) -> bool:
         return all(self.ask("var", f"GIT_{role}_IDENT") for role in ("AUTHOR", "COMMITTER"))
 
-    def start(self, *arguments: str) -> "subprocess.Popen[bytes]":
+    def start(self, *arguments: str, errors: int = subprocess.PIPE) -> "subprocess.Popen[bytes]":
         return _Process(
             [self.program, *_PREDICTABLE, *arguments],
             cwd=self.folder,
             env=self._env,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
+            stderr=errors,
             # Out of the terminal's process group, so that Ctrl-C cannot cut a write short.
             start_new_session=True,
         )

@@ -11,7 +11,7 @@ from projects.text import count, listing, one_line
 def commit_at_start(run: Context, checkout: Checkout) -> None:
     tree = checkout.tree
     name = one_line(run.store.read().stored.get("project") or run.layout.project.name, 60)
-    verb = "update" if tree.names.resolve(f"HEAD:{tree.own.backlog}") else "seed"
+    verb = "update" if tree.objects.resolve(f"HEAD:{tree.own.backlog}") else "seed"
     if left := _commit(run, checkout, f"[rauf] backlog: {verb} {name}"):
         # Or rauf's blocks in CLAUDE.md and the like would be taken for an item's work.
         digests = {path: tree.own.digest(path) for path in left if path not in tree.own}

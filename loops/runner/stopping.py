@@ -36,7 +36,7 @@ class Stop:
     def no_new_attempts(self) -> bool:
         return self.now or self.error is not None
 
-    def halt(self, failure: BaseException) -> None:
+    def halt(self, failure: Exception) -> None:
         self.error = self.error or explain_failure(failure)
         # When records cannot be written, nothing more may happen.
         self.now |= not isinstance(failure, RaufError)

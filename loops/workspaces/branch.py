@@ -33,7 +33,7 @@ class Branch:
     checkout: Tree
 
     def tip(self) -> str:
-        tip = self.checkout.names.resolve(f"refs/heads/{self.name}")
+        tip = self.checkout.objects.resolve(f"refs/heads/{self.name}")
         if tip is None:
             raise RaufError(
                 Code.GIT_ERROR,

@@ -114,9 +114,9 @@ class Checkout(Workspace):
         if scan.head == tree.base:
             changed = tree.has_drifted(scan) or git("write-tree") != work.tree
             return self.hook_refusal(landing, said or ""), changed
-        is_same = tree.names.resolve(f"{scan.head}^{{tree}}") == work.tree
+        is_same = tree.objects.resolve(f"{scan.head}^{{tree}}") == work.tree
         differences = [] if is_same else self._differences(work.tree, scan.head or "")
-        if differences or tree.names.resolve(f"{scan.head}^") != tree.base:
+        if differences or tree.objects.resolve(f"{scan.head}^") != tree.base:
             # What the hook committed is not what passed. `gather` takes the commit back.
             self.gather()
             said = f"The hook changes what is committed every time: {listing(differences)}"
@@ -129,7 +129,7 @@ class Checkout(Workspace):
         """Without hooks a commit changes no file, and a scan is dear in a large repository."""
         tree = self.tree
         self._hooks = self._hooks or Hooks.of(tree.git)
-        head = tree.names.resolve(f"refs/heads/{tree.branch}")
+        head = tree.objects.resolve(f"refs/heads/{tree.branch}")
         if self._hooks.exist() or head == tree.base:
             self.end_checking()
             return tree.last_scan

@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from loops.workspaces.objects import Objects
+from loops.workspaces.tree import Work
 from loops.workspaces.withheld import is_build_output
-from projects.git import Git
 from projects.text import count, listing
 
 _MAX_LINE_BYTES = 2**16
@@ -95,9 +96,10 @@ class Diff:
         return [flag for flag in flags if isinstance(flag, str)]
 
 
-def write_diff(git: Git, old: str, new: str, patch: Path) -> Diff:
+def write_diff(objects: Objects, work: Work, patch: Path) -> Diff:
     patch.parent.mkdir(parents=True, exist_ok=True)
-    git("-c", "core.quotePath=false", "diff-tree", "-p", "-M", f"--output={patch}", old, new)
+    with patch.open("wb") as file:
+        objects.write_patch(work.base, work.tree, file)
     return read_diff(_lines(patch))
 
 

@@ -12,7 +12,15 @@ from projects.layout import git_dir
 _PATIENCE_SECONDS = 10
 _POLL_SECONDS = 0.05
 # rauf and editors keep these open for hours, and none takes a lock.
-_LONG_LIVED_READERS = ("cat-file", "check-attr", "check-ignore", "fsmonitor--daemon", "log", "show")
+_LONG_LIVED_READERS = (
+    "cat-file",
+    "check-attr",
+    "check-ignore",
+    "diff-tree",
+    "fsmonitor--daemon",
+    "log",
+    "show",
+)
 
 
 def clear_stale_locks(top: Path, locks: Iterable[Path]) -> list[str]:

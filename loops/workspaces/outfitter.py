@@ -63,7 +63,7 @@ class Outfitter:
         for supervisor in self._supervisors.values():
             supervisor.close()
         for tree in self._trees:
-            tree.names.close()
+            tree.objects.close()
 
     def checkout(self, worker: int) -> Checkout:
         header = self.journal.header

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from loops.workspaces import reflog
 from loops.workspaces.git_locks import clear_stale_locks
-from loops.workspaces.names import Names
+from loops.workspaces.objects import Objects
 from loops.workspaces.own_files import OwnFiles
 from loops.workspaces.scan import Scan, scan_tree
 from loops.workspaces.submodules import submodule_obstacle
@@ -39,7 +39,7 @@ class Tree:
     def __init__(self, git: Git, own: OwnFiles, branch: str | None, warn: Warn) -> None:
         """`branch` is None for a worktree, which stays detached."""
         self.git = git
-        self.names = Names(git)
+        self.objects = Objects(git)
         self.top = git.folder
         self.own = own
         self.branch = branch
@@ -96,7 +96,7 @@ class Tree:
         obstacle = self._strayed or submodule_obstacle(self.git, scan, self.untracked.kept)
         tree = self.git("write-tree")
         # With converted line endings, `git status` lists files whose content is the same.
-        is_empty = tree == self.names.resolve(f"{self.base}^{{tree}}")
+        is_empty = tree == self.objects.resolve(f"{self.base}^{{tree}}")
         return Work(self.base, tree, [] if is_empty else modified + new + deleted, obstacle)
 
     def snapshot(self, work: Work, message: str) -> str:

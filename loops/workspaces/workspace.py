@@ -97,7 +97,7 @@ class Workspace(ABC):
         """Put saved work into the clean tree. False if it no longer applies."""
         if self.tree.forced:
             return False  # undoing a conflict would take the user's staged edits with it
-        in_flux = tuple(self.tree.names.resolve(snapshot + part) for part in ("^", "^{tree}"))
+        in_flux = tuple(self.tree.objects.resolve(snapshot + part) for part in ("^", "^{tree}"))
         self.note(sync=True, in_flux=in_flux)
         self.tree.refresh_index()
         applied = self.tree.apply(snapshot)

@@ -174,7 +174,7 @@ class Worktree(Workspace):
         queue = self._shared.queue
         if failure := self._set_up() or self._commit(landing):
             return failure
-        commit = self.tree.names.resolve("HEAD") or ""
+        commit = self.tree.objects.resolve("HEAD") or ""
         queue.publish(ticket, commit)
         if self._shared.hooks.exist():
             # The checks must see the commit, without whatever a hook changed and did not stage.

@@ -268,3 +268,12 @@ def test_the_projects_model_is_not_given_to_another_agent(project, home):
     (home / "bin/pi").chmod(0o755)
     assert project.run("--agent=pi").code == 0
     assert "model" not in project.events("llm_spawned")[0]
+
+
+def test_each_attempts_patch_is_its_own_whatever_its_lines_hold(project):
+    odd = "echo '~' > $RAUF_ITEM_ID.txt; head -c 65535 /dev/zero | tr '\\0' x > long$RAUF_ITEM_ID"
+    give(project, f"{odd}; echo '~' >> long$RAUF_ITEM_ID; {DONE}", "001", "002")
+    project.run()
+    for item_id, stored in project.items().items():
+        (patch,) = project.layout.runs_dir.glob(f"*/{item_id}-1/diff.patch")
+        assert patch.read_text() == project.git("show", "--format=", stored["commit"]) + "\n"

@@ -1,7 +1,6 @@
 """One attempt at an item: a fresh agent, then rauf's own checks and the commit."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from backlog.items import Item
@@ -39,19 +38,13 @@ def make_attempt(
     session, verdict = run_session(run, workspace, attempt, choice, prompt)
     attempt.summary = session.signal.summary or None
     work = workspace.gather()
-    # The diff is made from git's objects alone, so the checks need not wait for it.
-    with ThreadPoolExecutor(1) as beside:
-        recording = beside.submit(_record_diff, run, workspace, attempt, work, commands)
-        if work.obstacle:
-            raise work.obstacle
-        if verdict is None and not work.paths and not item.commands:
-            reason = "The agent said that it was done, but changed nothing."
-            verdict = Verdict(Outcome.NO_CHANGE, reason, session.reply.message)
-        verdict = verdict or _land(run, workspace, item, attempt, work, commands)
-    if failure := recording.exception():
-        # Not raised, or an item that has landed would be taken for one that has not.
-        run.stop.halt(failure)
-    diff = Diff() if failure else recording.result()
+    diff = _record_diff(run, workspace, attempt, work, commands)
+    if work.obstacle:
+        raise work.obstacle
+    if verdict is None and not work.paths and not item.commands:
+        reason = "The agent said that it was done, but changed nothing."
+        verdict = Verdict(Outcome.NO_CHANGE, reason, session.reply.message)
+    verdict = verdict or _land(run, workspace, item, attempt, work, commands)
     if left_out := sorted(workspace.tree.untracked.left_out):
         attempt.flags.append(
             f"was checked with files that its commit lacks: {listing(left_out, 5)}"
@@ -102,7 +95,7 @@ def _record_diff(
     diff = Diff()
     if work.paths:
         patch = run.recorder.files.attempt(attempt.name).diff
-        diff = write_diff(workspace.tree.git, work.base, work.tree, patch)
+        diff = write_diff(workspace.tree.objects, work, patch)
     attempt.files_changed = len(diff.files)
     attempt.insertions, attempt.deletions = diff.insertions, diff.deletions
     attempt.flags = diff.flags(commands)
