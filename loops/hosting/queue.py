@@ -16,7 +16,7 @@ from pydantic import Field
 from loops.records.runs import run_id_at, run_ids
 from projects.environment import rauf_home
 from projects.errors import Code, RaufError
-from projects.files import read_json, write_atomic
+from projects.files import read_bytes, write_atomic
 from projects.layout import Layout
 from projects.locks import is_locked, locked
 from projects.run_lock import live_holder
@@ -156,6 +156,6 @@ def _is_pending(ticket: Ticket) -> bool:
 
 
 def read_record(model: type[_Stored], path: Path) -> _Stored | None:
-    with suppress(RaufError, FileNotFoundError):
-        return model.checked(read_json(path), path)
+    with suppress(ValueError, RaufError, FileNotFoundError):
+        return model.checked(json.loads(read_bytes(path)), path)
     return None

@@ -60,8 +60,8 @@ def test_an_outage_is_waited_out_for_an_hour_and_a_lost_login_not_at_all():
 
 def test_real_claude_hits_its_limit_mid_item_and_the_run_later_finishes_it(project):
     project.set_items(item("001", acceptanceCriteria=["$ test -e first -a -e second"]))
-    # The run wakes a minute after the reset, which is ten seconds from now.
-    limit = plan_limit("claude-cli", time.time() - 50)
+    # This takes a real minute, which is how long after a reset the run wakes.
+    limit = plan_limit("claude-cli", time.time() + 2)
     steps = [shell("touch first"), limit, shell("test -e first && touch second"), DONE]
     with ModelServer(steps) as server:
         assert run_claude(project, server, "--retries=1", "--iterations=1").code == 0
