@@ -7,11 +7,9 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from loops.processes.supervisor import Command, Sink, Supervisor
+from loops.processes.supervisor import Command, Supervisor, keep_end
 from loops.workspaces.outfitter import new_tag
 from projects.text import duration, one_line, tail
-
-_KEPT_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -64,11 +62,3 @@ def run_once(
         code = supervisor.run(command, should_stop, keep_end(output), keep_end(errors))
     said, complaint = (stream.decode(errors="replace") for stream in (output, errors))
     return Finished(code, said, complaint, time.monotonic() - started, was_cut)
-
-
-def keep_end(kept: bytearray) -> Sink:
-    def collect(chunk: bytes) -> None:
-        kept.extend(chunk)
-        del kept[:-_KEPT_BYTES]
-
-    return collect

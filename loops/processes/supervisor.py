@@ -27,6 +27,16 @@ _BOOTSTRAP = (
 Sink = Callable[[bytes], None]
 
 
+def keep_end(kept: bytearray, size: int = 2**20) -> Sink:
+    """A sink that holds the last `size` bytes in `kept`."""
+
+    def collect(chunk: bytes) -> None:
+        kept.extend(chunk)
+        del kept[:-size]
+
+    return collect
+
+
 @dataclass(frozen=True)
 class Command:
     argv: Sequence[str]

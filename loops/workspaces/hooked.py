@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from loops.processes.supervisor import Command, Supervisor
+from loops.processes.supervisor import Command, Supervisor, keep_end
 from projects.errors import Code, RaufError
 from projects.git import Git
 from projects.text import duration, printable
@@ -52,11 +52,6 @@ class HookedGit:
     def run(self, *arguments: str) -> tuple[int, str]:
         """The exit code and the end of the output."""
         output = bytearray()
-
-        def collect(chunk: bytes) -> None:
-            output.extend(chunk)
-            del output[:-_TAIL_BYTES]
-
         started = time.monotonic()
 
         def should_stop() -> bool:
@@ -66,7 +61,7 @@ class HookedGit:
 
         argv = [self.git.program, *_NO_MAINTENANCE, *self.settings, *arguments]
         command = Command(argv, self.git.env, self.git.folder, patience=_PATIENCE_SECONDS)
-        code = self.supervisor.run(command, should_stop, collect)
+        code = self.supervisor.run(command, should_stop, keep_end(output, _TAIL_BYTES))
         if code and should_stop():
             if self.must_stop():
                 raise StoppedError
